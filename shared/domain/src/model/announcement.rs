@@ -1,0 +1,57 @@
+//! What business systems are told.
+
+use serde::{Deserialize, Serialize};
+
+use super::*;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Announcement {
+    pub sequence: u32,
+    pub created_at: Timestamp,
+    pub news: News,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum News {
+    PaymentSucceeded { price: Money, collected: Money, channel: Method, paid_at: Timestamp, late: bool },
+    RefundSucceeded { refund_no: RefundNo, amount: Money, total_minor: u64, collected: Money, fully: bool },
+    OrderExpired,
+    OrderCanceled,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantArray)]
+pub enum Topic {
+    #[serde(rename = "payment.succeeded")]
+    #[strum(serialize = "payment.succeeded")]
+    PaymentSucceeded,
+    #[serde(rename = "refund.succeeded")]
+    #[strum(serialize = "refund.succeeded")]
+    RefundSucceeded,
+    #[serde(rename = "refund.failed")]
+    #[strum(serialize = "refund.failed")]
+    RefundFailed,
+    #[serde(rename = "order.expired")]
+    #[strum(serialize = "order.expired")]
+    OrderExpired,
+    #[serde(rename = "order.canceled")]
+    #[strum(serialize = "order.canceled")]
+    OrderCanceled,
+    #[serde(rename = "dispute.opened")]
+    #[strum(serialize = "dispute.opened")]
+    DisputeOpened,
+    #[serde(rename = "dispute.closed")]
+    #[strum(serialize = "dispute.closed")]
+    DisputeClosed,
+}
+
+impl News {
+    pub fn topic(&self) -> Topic {
+        match self {
+            Self::PaymentSucceeded { .. } => Topic::PaymentSucceeded,
+            Self::RefundSucceeded { .. } => Topic::RefundSucceeded,
+            Self::OrderExpired => Topic::OrderExpired,
+            Self::OrderCanceled => Topic::OrderCanceled,
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Who owns a channel's id. The first commit to claim one keeps it.
+
+use serde::{Deserialize, Serialize};
+
+use super::*;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Claim {
+    pub key: ClaimKey,
+    pub holder: Holder,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Holder {
+    Ours(OrderNo, SessionNo),
+    /// Another application's, on a shared account.
+    Foreign,
+    /// Nobody's yet, and these events await its owner. Standing in the claim's place, they are found by the commit
+    /// that comes to take it, with no extra read when nothing waits.
+    Awaited(Vec<EventKey>),
+}
+
+impl ClaimKey {
+    pub fn session(channel: &Method, session: &SessionRef) -> Self {
+        Self(format!("{channel}:session:{session}").into())
+    }
+
+    pub fn attempt(channel: &Method, attempt: &AttemptRef) -> Self {
+        Self(format!("{channel}:attempt:{attempt}").into())
+    }
+
+    pub fn refund(channel: &Method, refund: &RefundRef) -> Self {
+        Self(format!("{channel}:refund:{refund}").into())
+    }
+
+    /// The claims that a reference of unknown kind could stand for.
+    pub fn candidates(channel: &Method, reference: &str) -> impl Iterator<Item = Self> {
+        let session = reference.parse().map(|session| Self::session(channel, &session));
+        let attempt = reference.parse().map(|attempt| Self::attempt(channel, &attempt));
+        [session, attempt, reference.parse().map(|refund| Self::refund(channel, &refund))].into_iter().flatten()
+    }
+}

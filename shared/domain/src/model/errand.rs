@@ -1,0 +1,73 @@
+//! The one outside call that a claimed task makes, and what comes back.
+
+use super::*;
+
+/// A claimed task.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Job {
+    pub task: TaskKey,
+    pub token: Token,
+    pub claimed_at: Timestamp,
+    pub errand: Errand,
+    /// The session's attempts before the channel was asked. If they move meanwhile, the answer is stale.
+    pub(crate) noted: Option<Noted>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Noted(Vec<Attempt>, Option<AttemptRef>);
+
+impl Noted {
+    pub(crate) fn of(session: &Session) -> Self {
+        Self(session.attempts.clone(), session.confirmed.clone())
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Errand {
+    Deliver(Box<Delivery>),
+    TellDesk(Alert),
+    TellPager(Alert),
+    QueryAttempt(Source, AttemptRef),
+    QuerySession(Source, SessionHandle),
+    ListAttempts(Source, SessionHandle),
+    CloseSession(Source, SessionHandle),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Delivery {
+    pub order_no: OrderNo,
+    pub purchase: Purchase,
+    pub announcement: Announcement,
+}
+
+impl Delivery {
+    /// The same on every try, and never another announcement's.
+    pub fn id(&self) -> String {
+        format!("evt_{}_{}", self.order_no, self.announcement.sequence)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+pub struct Alert {
+    pub key: String,
+    pub title: String,
+    pub context: Evidence,
+}
+
+/// An opened session, by both its references.
+#[derive(Debug, Clone, PartialEq)]
+pub struct SessionHandle {
+    pub order_no: OrderNo,
+    pub no: SessionNo,
+    pub reference: SessionRef,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Reply {
+    Accepted,
+    /// `None` if the channel knows no such attempt.
+    Attempt(Option<AttemptAnswer>),
+    Session(SessionAnswer),
+    Attempts(Vec<AttemptAnswer>),
+    Failed(Failure),
+}

@@ -1,0 +1,157 @@
+//! Identifiers. Each is checked once, where it enters, so it is safe in a key, a log line or an alert.
+
+use std::{fmt, str::FromStr, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("must be 1 to {max} {alphabet}")]
+pub struct InvalidId {
+    max: usize,
+    alphabet: &'static str,
+}
+
+struct Alphabet(&'static str, fn(u8) -> bool);
+
+const WORD: Alphabet = Alphabet("letters, digits or `_`", |byte| byte.is_ascii_alphanumeric() || byte == b'_');
+const NAME: Alphabet =
+    Alphabet("letters, digits, `_`, `-` or `.`", |byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
+const VISIBLE: Alphabet = Alphabet("visible ASCII characters", |byte| byte.is_ascii_graphic());
+
+fn checked(text: &str, max: usize, Alphabet(alphabet, allows): Alphabet) -> Result<Arc<str>, InvalidId> {
+    if (1..=max).contains(&text.len()) && text.bytes().all(allows) {
+        Ok(text.into())
+    } else {
+        Err(InvalidId { max, alphabet })
+    }
+}
+
+macro_rules! identifiers {
+    ($($(#[$doc:meta])* $name:ident($max:literal, $alphabet:ident);)*) => {$(
+        $(#[$doc])*
+        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub(crate) Arc<str>);
+
+        impl $name {
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = InvalidId;
+
+            fn from_str(text: &str) -> Result<Self, InvalidId> {
+                checked(text, $max, $alphabet).map(Self)
+            }
+        }
+
+        impl From<&$name> for Arc<str> {
+            fn from(id: &$name) -> Self {
+                id.0.clone()
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                formatter.write_str(&self.0)
+            }
+        }
+
+        impl Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.serialize_str(&self.0)
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    )*};
+}
+
+identifiers! {
+    /// Our number for an order. Knowing it is the right to view the order.
+    OrderNo(32, WORD);
+    /// Our number for a refund.
+    RefundNo(32, WORD);
+    /// What this deployment's order numbers start with.
+    OrderPrefix(8, WORD);
+    AccountId(48, NAME);
+    /// A channel's name, or a name that the merchant gave to a list of channels.
+    Method(32, NAME);
+    SystemName(48, NAME);
+    Region(32, NAME);
+    Sku(64, VISIBLE);
+    /// A machine-readable error code: never a message.
+    Code(64, NAME);
+    /// The channel's id for a session.
+    SessionRef(128, VISIBLE);
+    /// The channel's id for an attempt.
+    AttemptRef(128, VISIBLE);
+    /// The channel's id for a refund.
+    RefundRef(128, VISIBLE);
+    /// The channel's id for an event.
+    EventId(128, VISIBLE);
+    EventKey(200, VISIBLE);
+    ClaimKey(200, VISIBLE);
+    CaseKey(100, VISIBLE);
+    TaskKey(400, VISIBLE);
+    /// 128 bits of SHA-256 in hex: stands in for text that is too long or too private to be a key.
+    Digest(32, WORD);
+}
+
+impl Digest {
+    pub fn of<Part: AsRef<[u8]>>(parts: impl IntoIterator<Item = Part>) -> Self {
+        let mut hash = Sha256::new();
+        for part in parts {
+            // The length keeps ("ab", "c") apart from ("a", "bc").
+            hash.update((part.as_ref().len() as u64).to_be_bytes());
+            hash.update(part);
+        }
+        Self(hex::encode(&hash.finalize()[..16]).into())
+    }
+}
+
+impl From<Digest> for EventId {
+    fn from(digest: Digest) -> Self {
+        Self(digest.0)
+    }
+}
+
+impl OrderPrefix {
+    /// An order number that holds the low 100 bits of `random`, five to a character.
+    pub fn order_no(&self, random: u128) -> OrderNo {
+        const DIGITS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
+        let digits: String = (0..20).map(|place| char::from(DIGITS[(random >> (5 * place)) as usize % 32])).collect();
+        OrderNo(format!("{self}_{digits}").into())
+    }
+
+    pub fn issued(&self, order_no: &OrderNo) -> bool {
+        order_no.as_str().rsplit_once('_').is_some_and(|(prefix, _)| prefix == self.as_str())
+    }
+}
+
+impl RefundNo {
+    /// As hard to guess as the order's number, and the same each time, so that a repeat finds its refund.
+    pub(crate) fn derive(order_no: &OrderNo, origin: &str, reference: &str) -> Self {
+        Self(format!("rf_{}", &Digest::of([order_no.as_str(), origin, reference]).as_str()[..28]).into())
+    }
+}
+
+/// A session's place in its order, from 1. With the order's number it is our reference for the session.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct SessionNo(pub u8);
+
+impl fmt::Display for SessionNo {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+/// A random number that tells one request or lease from every other.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Token(pub u64);

@@ -1,0 +1,86 @@
+//! Everything that is stored, and its key.
+
+use std::{fmt, sync::Arc};
+
+use super::*;
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key {
+    pub kind: Kind,
+    pub name: Arc<str>,
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}#{}", self.kind, self.name)
+    }
+}
+
+/// One kind of stored item.
+pub trait Record: Clone + Into<Item> {
+    type Id;
+
+    fn key_of(id: &Self::Id) -> Key;
+    fn within(item: &Item) -> Option<&Self>;
+}
+
+macro_rules! records {
+    ($($record:ident by $id:ty = $id_of:expr;)*) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString, strum::VariantArray)]
+        #[strum(serialize_all = "snake_case")]
+        pub enum Kind { $($record),* }
+
+        #[derive(Debug, Clone, PartialEq, serde::Serialize)]
+        #[serde(untagged)]
+        pub enum Item { $($record(Arc<$record>)),* }
+
+        impl Item {
+            pub fn key(&self) -> Key {
+                match self {
+                    $(Self::$record(record) => {
+                        let id_of: fn(&$record) -> $id = $id_of;
+                        $record::key_of(&id_of(record))
+                    })*
+                }
+            }
+
+            pub fn deserialize<'de, D: serde::Deserializer<'de>>(kind: Kind, stored: D) -> Result<Self, D::Error> {
+                match kind {
+                    $(Kind::$record => <$record as serde::Deserialize>::deserialize(stored).map(Self::from)),*
+                }
+            }
+        }
+
+        $(
+            impl From<$record> for Item {
+                fn from(record: $record) -> Self {
+                    Self::$record(Arc::new(record))
+                }
+            }
+
+            impl Record for $record {
+                type Id = $id;
+
+                fn key_of(id: &$id) -> Key {
+                    Key { kind: Kind::$record, name: id.into() }
+                }
+
+                fn within(item: &Item) -> Option<&Self> {
+                    if let Item::$record(record) = item { Some(record) } else { None }
+                }
+            }
+        )*
+    };
+}
+
+records! {
+    Order by OrderNo = |order| order.no.clone();
+    Event by EventKey = Event::key;
+    Claim by ClaimKey = |claim| claim.key.clone();
+    Task by TaskKey = |task| task.work.key();
+    Case by CaseKey = |case| case.key.clone();
+    Nonce by Digest = |nonce| nonce.key.clone();
+    Request by Digest = |request| request.idempotency.key.clone();
+    Product by Sku = |product| product.sku.clone();
+    Label by Digest = |label| Digest::of([label.text.as_str(), label.order_no.as_str()]);
+}

@@ -1,0 +1,47 @@
+//! The things that the rules work on.
+
+mod announcement;
+mod attempt;
+mod case;
+mod claim;
+mod errand;
+mod event;
+mod fact;
+mod ids;
+mod item;
+mod money;
+mod order;
+mod policy;
+mod product;
+mod refund;
+mod refusal;
+mod render;
+mod request;
+mod ruling;
+mod session;
+mod status;
+mod task;
+mod time;
+
+pub use announcement::*;
+pub use attempt::*;
+pub use case::*;
+pub use claim::*;
+pub use errand::*;
+pub use event::*;
+pub use fact::*;
+pub use ids::*;
+pub use item::*;
+pub use money::*;
+pub use order::*;
+pub use policy::*;
+pub use product::*;
+pub use refund::*;
+pub use refusal::*;
+pub use render::*;
+pub use request::*;
+pub use ruling::*;
+pub use session::*;
+pub use status::*;
+pub use task::*;
+pub use time::*;

@@ -1,0 +1,150 @@
+//! One purchase and all that happened to it. It is one item, so one read is a consistent picture.
+
+use std::ops::{Index, IndexMut};
+
+use serde::{Deserialize, Serialize};
+
+use super::*;
+
+pub const MAX_SESSIONS: usize = 20;
+/// Past this many unsuccessful attempts, the oldest are folded into their session's count.
+pub const MAX_UNSUCCESSFUL_ATTEMPTS: usize = 32;
+pub const MAX_SUCCESSES: usize = 20;
+pub const MAX_REFUNDS: usize = 50;
+/// Events that one commit may have to wake, for each thing awaited. Any more are retried by the clock alone.
+pub const MAX_WAITERS: usize = 8;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Order {
+    pub no: OrderNo,
+    pub subject: String,
+    /// The price of the whole quantity in every currency, as of the order's creation.
+    pub prices: Vec<Money>,
+    pub purchase: Purchase,
+    pub created_at: Timestamp,
+    pub expires_at: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub closure: Option<Closure>,
+    pub sessions: Vec<Session>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub payment: Option<Payment>,
+    /// Those that succeeded stand in booking order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refunds: Vec<Refund>,
+    /// The `sequence` of its latest announcement.
+    pub sequence: u32,
+    /// Announcements still being delivered, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unsent: Vec<(u32, Topic)>,
+    /// Events to wake when what they await has come.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub waiters: Vec<(EventKey, Awaited)>,
+}
+
+/// What the business system asked for. It never changes.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Purchase {
+    pub sku: Sku,
+    pub quantity: u32,
+    /// `None` for an unsigned order, of which nobody is told.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub system: Option<SystemName>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub biz_ref: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub customer_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub customer_email: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub region: Option<Region>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub return_url: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cancel_url: Option<String>,
+    /// A JSON object, kept as text and handed back as it came.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<String>,
+}
+
+/// Why an order stopped being offered. A late payment leaves it in place.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Closure {
+    Canceled,
+    Expired,
+}
+
+/// The attempt that paid the order. Any other success is surplus.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Payment {
+    pub session: SessionNo,
+    pub attempt: AttemptRef,
+    pub collected: Money,
+    pub paid_at: Timestamp,
+    pub fulfillment: Fulfillment,
+    /// It had been refunded in full by the time we learned of it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub found_refunded: bool,
+}
+
+/// Whether the business system has accepted `payment.succeeded`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fulfillment {
+    None,
+    Pending,
+    Fulfilled,
+    Failed,
+}
+
+/// Lets an operator find an order by a text of the merchant's.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Label {
+    pub text: Digest,
+    pub order_no: OrderNo,
+    pub created_at: Timestamp,
+}
+
+impl Label {
+    pub fn digest(text: &str) -> Digest {
+        Digest::of([text.trim().to_lowercase()])
+    }
+}
+
+impl Order {
+    /// The session that the buyer was last shown. Every earlier one is superseded.
+    pub fn newest_session(&self) -> Option<&Session> {
+        self.sessions.iter().rfind(|session| session.reference().is_some())
+    }
+
+    pub fn is_pending(&self) -> bool {
+        self.payment.is_none() && self.closure.is_none()
+    }
+
+    pub fn is_paid_by(&self, session: SessionNo, attempt: &AttemptRef) -> bool {
+        self.payment.as_ref().is_some_and(|payment| payment.session == session && payment.attempt == *attempt)
+    }
+
+    pub fn attempts(&self) -> impl Iterator<Item = &Attempt> {
+        self.sessions.iter().flat_map(|session| &session.attempts)
+    }
+
+    pub fn refunds_of(&self, session: SessionNo, attempt: &AttemptRef) -> impl Iterator<Item = &Refund> {
+        self.refunds.iter().filter(move |refund| refund.session == session && refund.attempt == *attempt)
+    }
+}
+
+/// Sessions are never removed, and a number from outside is looked up, not indexed.
+impl Index<SessionNo> for Order {
+    type Output = Session;
+
+    fn index(&self, no: SessionNo) -> &Session {
+        &self.sessions[usize::from(no.0) - 1]
+    }
+}
+
+impl IndexMut<SessionNo> for Order {
+    fn index_mut(&mut self, no: SessionNo) -> &mut Session {
+        &mut self.sessions[usize::from(no.0) - 1]
+    }
+}

@@ -1,0 +1,113 @@
+//! The part of the configuration that the rules depend on. It holds no secret and no URL.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::*;
+
+#[derive(Debug, Clone)]
+pub struct Policy {
+    pub order_prefix: OrderPrefix,
+    pub region: Region,
+    pub timing: Timing,
+    /// In order of preference.
+    pub accounts: Vec<Account>,
+    /// The merchant's own names, each for a list of channels in order of preference.
+    pub methods: BTreeMap<Method, Vec<Method>>,
+    pub systems: BTreeMap<SystemName, Subscription>,
+    pub has_desk: bool,
+    pub has_pager: bool,
+}
+
+impl Policy {
+    /// An account that has left the configuration gets the default, under which its queries are still tried. They
+    /// fail and page, where skipping them would lose money in silence.
+    pub fn traits(&self, source: &Source) -> Traits {
+        self.accounts.iter().find(|account| account.source == *source).map(|account| account.traits).unwrap_or_default()
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Timing {
+    pub order_ttl: Duration,
+    pub poll_after: Duration,
+    pub retry_base: Duration,
+    pub retry_cap: Duration,
+    pub lease: Duration,
+    pub http_timeout: Duration,
+}
+
+impl Default for Timing {
+    fn default() -> Self {
+        Self {
+            order_ttl: Duration::from_hours(2),
+            poll_after: Duration::from_secs(30),
+            retry_base: Duration::from_secs(1),
+            retry_cap: Duration::from_hours(1),
+            lease: Duration::from_secs(60),
+            http_timeout: Duration::from_secs(10),
+        }
+    }
+}
+
+/// One set of credentials at one channel.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Source {
+    pub channel: Method,
+    pub account: AccountId,
+}
+
+#[derive(Debug, Clone)]
+pub struct Account {
+    pub source: Source,
+    pub enabled: bool,
+    /// `None` serves every region.
+    pub region: Option<Region>,
+    /// In order of preference.
+    pub currencies: Vec<Currency>,
+    pub render_types: Vec<RenderType>,
+    pub traits: Traits,
+}
+
+/// How a channel and an account behave, so that no rule needs a channel's name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Traits {
+    /// The channel can be asked about sessions and attempts.
+    pub answers_queries: bool,
+    pub closes_sessions: bool,
+    /// One session can hold several attempts.
+    pub several_attempts: bool,
+    /// A failed attempt can go on and succeed.
+    pub attempts_resume: bool,
+    /// The channel keeps a refund status on the attempt, which lags its refund events.
+    pub keeps_refund_status: bool,
+    /// Other applications take payments through the same account.
+    pub shared: bool,
+    /// Buyers can pay partly with a balance or points, so the cash part of a payment is unknown.
+    pub mixed_funding: bool,
+}
+
+impl Default for Traits {
+    fn default() -> Self {
+        Self {
+            answers_queries: true,
+            closes_sessions: false,
+            several_attempts: true,
+            attempts_resume: false,
+            keeps_refund_status: true,
+            shared: false,
+            mixed_funding: false,
+        }
+    }
+}
+
+/// About three days of tries at the default timing.
+pub const DEFAULT_DELIVERY_TRIES: u32 = 84;
+
+/// What a business system wants to hear, and how hard we try.
+#[derive(Debug, Clone)]
+pub struct Subscription {
+    pub topics: Vec<Topic>,
+    pub max_tries: u32,
+}

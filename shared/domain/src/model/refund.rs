@@ -1,0 +1,49 @@
+//! Money going back to the buyer.
+
+use serde::{Deserialize, Serialize};
+
+use super::*;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Refund {
+    pub no: RefundNo,
+    pub session: SessionNo,
+    pub attempt: AttemptRef,
+    #[serde(rename = "ref")]
+    pub reference: Option<RefundRef>,
+    pub amount: Money,
+    pub state: RefundState,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RefundState {
+    /// Counted in the total, but the channel's own refund status has not caught up.
+    Booked,
+    Confirmed,
+    Failed(Option<Code>),
+}
+
+impl Refund {
+    pub fn has_succeeded(&self) -> bool {
+        matches!(self.state, RefundState::Booked | RefundState::Confirmed)
+    }
+}
+
+/// How much of a payment has gone back.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Refunded {
+    Nothing,
+    Partly,
+    Fully,
+}
+
+impl Refunded {
+    pub(crate) fn of(total_minor: u64, collected: Money) -> Self {
+        match total_minor {
+            0 => Self::Nothing,
+            total if total < collected.minor() => Self::Partly,
+            _ => Self::Fully,
+        }
+    }
+}

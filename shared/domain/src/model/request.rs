@@ -1,0 +1,49 @@
+//! What makes a signed or repeated request act once.
+
+use serde::{Deserialize, Serialize};
+
+use super::*;
+
+/// What sets one request apart from its repeats.
+#[derive(Debug, Clone)]
+pub struct Caller {
+    pub token: Token,
+    /// Of the system's name and the nonce, if the request was signed.
+    pub nonce: Option<Digest>,
+    pub idempotency: Option<Idempotency>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Idempotency {
+    /// Of the system, the path and the `Idempotency-Key`.
+    pub key: Digest,
+    pub body: Digest,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Nonce {
+    pub key: Digest,
+    pub token: Token,
+    pub expires_at: Timestamp,
+}
+
+/// The first request to use an idempotency key.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    pub idempotency: Idempotency,
+    pub token: Token,
+    /// While it runs, what a repeat is told should it never finish.
+    pub receipt: Receipt,
+    pub running_until: Option<Timestamp>,
+    pub expires_at: Timestamp,
+}
+
+/// The result of a request that was accepted.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Receipt {
+    Offered(OrderNo, Offer),
+    ChannelFailed(OrderNo),
+    /// The order was paid, canceled or expired while the channel was being called.
+    Overtaken(OrderNo),
+}

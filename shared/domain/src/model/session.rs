@@ -1,0 +1,112 @@
+//! One invitation to pay an order at one account.
+
+use serde::{Deserialize, Serialize};
+
+use super::*;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    pub no: SessionNo,
+    pub source: Source,
+    pub price: Money,
+    pub stage: Stage,
+    pub watch: Watch,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ending: Option<Ending>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attempts: Vec<Attempt>,
+    /// How many attempts it has had, those folded away included.
+    pub seen: u32,
+    /// The attempt that the channel named as current. A new attempt voids this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confirmed: Option<AttemptRef>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// The channel is being called, by the request that holds `token`.
+    Opening { token: Token, deadline: Timestamp },
+    /// The call failed or its answer was lost. The channel may have the session, but no buyer has seen it.
+    Failed,
+    Opened {
+        #[serde(rename = "ref")]
+        reference: SessionRef,
+        expires_at: Timestamp,
+        /// Dropped when the session is no longer on offer.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        render: Option<Render>,
+    },
+}
+
+/// What polling last learned. An order expires only when every session is `Clear` or `Done`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Watch {
+    Polling,
+    /// The channel says that money is on its way.
+    Processing,
+    /// Asked after the order's deadline, and nothing was on its way.
+    Clear,
+    Done,
+}
+
+/// How a session ended. It says nothing about money.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Ending {
+    pub kind: EndingKind,
+    /// `None` when an answer told us, since an answer has no time.
+    pub at: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum EndingKind {
+    Completed,
+    Expired,
+}
+
+impl Session {
+    pub fn reference(&self) -> Option<&SessionRef> {
+        match &self.stage {
+            Stage::Opened { reference, .. } => Some(reference),
+            _ => None,
+        }
+    }
+
+    pub fn is_opening(&self, now: Timestamp) -> bool {
+        matches!(self.stage, Stage::Opening { deadline, .. } if now < deadline)
+    }
+
+    pub fn attempt(&self, reference: &AttemptRef) -> Option<&Attempt> {
+        self.attempts.iter().find(|attempt| attempt.reference == *reference)
+    }
+
+    pub(crate) fn attempt_mut(&mut self, reference: &AttemptRef) -> Option<&mut Attempt> {
+        self.attempts.iter_mut().find(|attempt| attempt.reference == *reference)
+    }
+
+    pub fn success_of(&self, reference: &AttemptRef) -> Option<&Success> {
+        self.attempt(reference)?.success()
+    }
+
+    pub fn took_money(&self) -> bool {
+        self.attempts.iter().any(|attempt| attempt.success().is_some())
+    }
+
+    /// Whether, as far as we know, the channel would still take a payment on it.
+    pub(crate) fn is_payable(&self) -> bool {
+        self.ending.is_none() && !self.took_money()
+    }
+
+    /// The attempt that the channel confirmed, or else the one that is provably the newest.
+    pub fn current_attempt(&self) -> Option<&Attempt> {
+        if let Some(confirmed) = &self.confirmed {
+            return self.attempt(confirmed);
+        }
+        let newest = self.attempts.iter().max_by_key(|attempt| attempt.created_at)?;
+        let rivals = |attempt: &&Attempt| attempt.created_at.is_none() || attempt.created_at == newest.created_at;
+        (newest.created_at.is_some() && self.attempts.iter().filter(rivals).count() == 1).then_some(newest)
+    }
+}

@@ -1,0 +1,123 @@
+//! An order's statuses. They are derived, never stored, so they cannot disagree with the record.
+
+use serde::Serialize;
+
+use super::*;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::IntoStaticStr, strum::VariantNames)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum OrderStatus {
+    Pending,
+    Paid,
+    Canceled,
+    Expired,
+    PartiallyRefunded,
+    Refunded,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PaymentStatus {
+    Created,
+    Pending,
+    ActionRequired,
+    PaymentFailed,
+    Paid,
+    PartialRefunded,
+    Refunded,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SessionStatus {
+    Open,
+    Completed,
+    Expired,
+}
+
+impl Order {
+    pub fn status(&self) -> OrderStatus {
+        match (self.refunded(), self.closure) {
+            (Some(Refunded::Nothing), _) => OrderStatus::Paid,
+            (Some(Refunded::Partly), _) => OrderStatus::PartiallyRefunded,
+            (Some(Refunded::Fully), _) => OrderStatus::Refunded,
+            (None, Some(Closure::Canceled)) => OrderStatus::Canceled,
+            (None, Some(Closure::Expired)) => OrderStatus::Expired,
+            (None, None) => OrderStatus::Pending,
+        }
+    }
+
+    pub fn payment_status(&self) -> PaymentStatus {
+        match (self.refunded(), self.newest_session()) {
+            (Some(Refunded::Nothing), _) => PaymentStatus::Paid,
+            (Some(Refunded::Partly), _) => PaymentStatus::PartialRefunded,
+            (Some(Refunded::Fully), _) => PaymentStatus::Refunded,
+            (None, None) => PaymentStatus::Created,
+            (None, Some(session)) => match session.current_attempt().and_then(|attempt| attempt.status.as_ref()) {
+                Some(Status::ActionRequired) => PaymentStatus::ActionRequired,
+                Some(Status::Failed(_)) => PaymentStatus::PaymentFailed,
+                _ => PaymentStatus::Pending,
+            },
+        }
+    }
+
+    pub fn fulfillment(&self) -> Fulfillment {
+        self.payment.as_ref().map_or(Fulfillment::None, |payment| payment.fulfillment)
+    }
+
+    pub fn session_status(&self) -> Option<SessionStatus> {
+        self.newest_session().map(|session| match session.ending.map(|ending| ending.kind) {
+            None => SessionStatus::Open,
+            Some(EndingKind::Completed) => SessionStatus::Completed,
+            Some(EndingKind::Expired) => SessionStatus::Expired,
+        })
+    }
+
+    /// The price of the session that paid, else of the newest.
+    pub fn price(&self) -> Money {
+        let paid = self.payment.as_ref().map(|payment| &self[payment.session]);
+        paid.or(self.newest_session()).or(self.sessions.last()).map_or(self.prices[0], |session| session.price)
+    }
+
+    /// The session that a buyer could pay now.
+    pub fn offer(&self, now: Timestamp) -> Option<Offer> {
+        let Stage::Opened { render, expires_at, .. } = &self.newest_session()?.stage else { return None };
+        let offer = Offer { render: render.clone()?, expires_at: self.expires_at.min(*expires_at) };
+        (now < offer.expires_at).then_some(offer)
+    }
+
+    /// Whether paying again could charge the buyer twice. Unknown is not failed.
+    pub fn payment_in_progress(&self) -> bool {
+        let Some(session) = self.newest_session().filter(|_| self.payment.is_none()) else { return false };
+        session.watch == Watch::Processing
+            || match session.current_attempt() {
+                Some(attempt) => attempt.is_under_way(),
+                None => session.attempts.iter().any(Attempt::is_under_way),
+            }
+    }
+
+    /// The total booked against the payment, in the currency collected.
+    pub fn refunded_minor(&self) -> u64 {
+        self.payment_refunds(Refund::has_succeeded)
+    }
+
+    pub(crate) fn confirmed_minor(&self) -> u64 {
+        self.payment_refunds(|refund| refund.state == RefundState::Confirmed)
+    }
+
+    fn payment_refunds(&self, counts: fn(&Refund) -> bool) -> u64 {
+        let refunds = self.payment.iter().flat_map(|payment| self.refunds_of(payment.session, &payment.attempt));
+        refunds.filter(|refund| counts(refund)).map(|refund| refund.amount.minor()).sum()
+    }
+
+    /// `None` while unpaid.
+    fn refunded(&self) -> Option<Refunded> {
+        let payment = self.payment.as_ref()?;
+        Some(if payment.found_refunded {
+            Refunded::Fully
+        } else {
+            Refunded::of(self.confirmed_minor(), payment.collected)
+        })
+    }
+}

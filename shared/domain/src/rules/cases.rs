@@ -1,0 +1,61 @@
+//! Opening a case.
+
+use super::schedule;
+use crate::{Draft, model::*};
+
+/// `conflict` names what is in conflict, never the event that showed it, so that replays add nothing.
+pub(super) fn open(draft: &mut Draft<'_>, reason: Reason, conflict: &[&str], evidence: Evidence) -> Outcome {
+    let key = CaseKey(format!("{reason}:{}", Digest::of(conflict)).into());
+    if draft.presume::<Case>(&key).is_none() {
+        draft.put(Case { key: key.clone(), reason, order_no: draft.order_no.clone(), evidence, opened_at: draft.now });
+        schedule::queue(draft, Work::OpenCase { case: key, desk_told: false });
+    }
+    Outcome::Case(reason)
+}
+
+/// The evidence that every case about one of a session's attempts starts from.
+pub(super) fn about(session: &Session, attempt: &AttemptRef) -> Evidence {
+    Evidence::from_source(&session.source)
+        .with("session_no", &session.no)
+        .with_any("session_ref", session.reference())
+        .with("attempt_ref", attempt)
+}
+
+/// A session was given a channel's id that already has another owner.
+pub(super) fn owned_elsewhere(
+    draft: &mut Draft<'_>,
+    key: &ClaimKey,
+    (order, session): (&Order, SessionNo),
+    holder: &Holder,
+    mut evidence: Evidence,
+) -> Outcome {
+    if let Holder::Ours(owner, owner_session) = holder {
+        evidence = evidence.with("owner_order_no", owner).with("owner_session_no", owner_session);
+    }
+    open(draft, Reason::OwnedElsewhere, &[key.as_str(), order.no.as_str(), &session.to_string()], evidence)
+}
+
+/// A signed event that cannot be used. It is filed under its order where that can be found.
+pub(super) fn malformed(draft: &mut Draft<'_>, event: &Event, fact: &Malformed) -> Result<Outcome, crate::Halt> {
+    let source = &event.source;
+    let mut order_no = fact.origin.order_no.clone();
+    if let (None, Some(attempt)) = (&order_no, &fact.attempt)
+        && let Some(Holder::Ours(owner, _)) =
+            super::ownership::holder(draft, &ClaimKey::attempt(&source.channel, attempt))?
+    {
+        order_no = Some(owner);
+    }
+    if let Some(order_no) = &order_no
+        && draft.find_order(order_no)?.is_none()
+        && super::ownership::is_another_applications(draft, source, Some(order_no))
+    {
+        return Ok(Outcome::Ignored);
+    }
+    let evidence = Evidence::from_source(source)
+        .with("flaw", &fact.flaw)
+        .with("event_id", &event.id)
+        .with_any("event_type", event.type_name.as_ref())
+        .with_origin(&fact.origin)
+        .with_any("attempt_ref", fact.attempt.as_ref());
+    Ok(open(draft, Reason::MalformedEvent, &[source.account.as_str(), fact.content.as_str()], evidence))
+}

@@ -1,0 +1,181 @@
+//! Creating, retrying and canceling orders. A session is committed as intended before its channel is called, and
+//! again with the channel's answer.
+
+use std::time::Duration;
+
+use super::{cases, deliveries, follow_up, once, ownership, polling, routing, routing::Choice};
+use crate::{Draft, Halt, model::*};
+
+/// Time for the commits on either side of the call to the channel.
+const OPENING_SLACK: Duration = Duration::from_secs(5);
+
+#[derive(Debug, Clone)]
+pub struct NewOrder {
+    pub order_no: OrderNo,
+    pub purchase: Purchase,
+    pub expected_minor: Option<u64>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Started {
+    /// Call the channel for this session, then [`record_opening`].
+    Opening(Box<Order>, SessionNo),
+    Repeat(Receipt),
+}
+
+/// The channel's answer to opening a session.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Opened {
+    pub reference: SessionRef,
+    pub render: Render,
+    pub expires_at: Option<Timestamp>,
+}
+
+pub fn create(draft: &mut Draft<'_>, caller: &Caller, new: &NewOrder, choice: &Choice) -> Result<Started, Halt> {
+    if let Some(receipt) = once::admit(draft, caller)? {
+        return Ok(Started::Repeat(receipt));
+    }
+    // The number is random, so an order that has it is this request's own, committed with the reply lost.
+    if let Some(order) = draft.presume::<Order>(&new.order_no) {
+        return Ok(Started::Opening(Box::new(order), SessionNo(1)));
+    }
+    let product = draft.glance::<Product>(&new.purchase.sku)?;
+    let product = product.filter(|product| product.active).ok_or(Refusal::ProductNotFound)?;
+    let totals = product.prices.iter().map(|price| price.times(new.purchase.quantity));
+    let order = Order {
+        no: new.order_no.clone(),
+        subject: product.name,
+        prices: totals.collect::<Result<_, _>>().map_err(|_| Refusal::TotalTooLarge)?,
+        purchase: new.purchase.clone(),
+        created_at: draft.now,
+        expires_at: draft.now + draft.policy.timing.order_ttl,
+        closure: None,
+        sessions: Vec::new(),
+        payment: None,
+        refunds: Vec::new(),
+        sequence: 0,
+        unsent: Vec::new(),
+        waiters: Vec::new(),
+    };
+    let (source, price) = routing::route(draft.policy, choice, &order)?;
+    if new.expected_minor.is_some_and(|expected| expected != price.minor()) {
+        return Err(Refusal::PriceChanged(price).into());
+    }
+    draft.order_no = Some(order.no.clone());
+    let Purchase { biz_ref, customer_id, customer_email, .. } = &order.purchase;
+    for text in [biz_ref, customer_id, customer_email].into_iter().flatten() {
+        draft.put(Label { text: Label::digest(text), order_no: order.no.clone(), created_at: draft.now });
+    }
+    Ok(begin_opening(draft, caller, order, source, price))
+}
+
+pub fn retry(
+    draft: &mut Draft<'_>,
+    caller: &Caller,
+    order_no: &OrderNo,
+    choice: &Choice,
+    force: bool,
+) -> Result<Started, Halt> {
+    if let Some(receipt) = once::admit(draft, caller)? {
+        return Ok(Started::Repeat(receipt));
+    }
+    let order = draft.order(order_no)?;
+    let ours = |session: &&Session| matches!(session.stage, Stage::Opening { token, .. } if token == caller.token);
+    if let Some(no) = order.sessions.iter().find(ours).map(|session| session.no) {
+        return Ok(Started::Opening(Box::new(order), no));
+    }
+    if !order.is_pending() || draft.now >= order.expires_at {
+        return Err(Refusal::OrderNotPending.into());
+    }
+    if order.payment_in_progress() && !force {
+        return Err(Refusal::PaymentInProgress.into());
+    }
+    if order.sessions.len() >= MAX_SESSIONS {
+        return Err(Refusal::TooManySessions.into());
+    }
+    let (source, price) = routing::route(draft.policy, choice, &order)?;
+    Ok(begin_opening(draft, caller, order, source, price))
+}
+
+fn begin_opening(draft: &mut Draft<'_>, caller: &Caller, mut order: Order, source: Source, price: Money) -> Started {
+    let no = SessionNo(order.sessions.len() as u8 + 1);
+    let deadline = draft.now + draft.policy.timing.http_timeout + OPENING_SLACK;
+    order.sessions.push(Session {
+        no,
+        source,
+        price,
+        stage: Stage::Opening { token: caller.token, deadline },
+        watch: Watch::Polling,
+        ending: None,
+        attempts: Vec::new(),
+        seen: 0,
+        confirmed: None,
+    });
+    polling::start(draft, &order, no);
+    once::remember(draft, caller, Receipt::ChannelFailed(order.no.clone()), Some(deadline));
+    draft.put(order.clone());
+    Started::Opening(Box::new(order), no)
+}
+
+/// Stores the channel's answer, or with `None` its failure.
+pub fn record_opening(
+    draft: &mut Draft<'_>,
+    caller: &Caller,
+    order_no: &OrderNo,
+    no: SessionNo,
+    opened: Option<&Opened>,
+) -> Result<Receipt, Halt> {
+    let mut order = draft.order(order_no)?;
+    if matches!(order[no].stage, Stage::Opening { .. }) {
+        // Past the deadline, facts and repeats have been told that it failed. Then it has, whatever the channel says.
+        order[no].stage = match opened.filter(|_| order[no].is_opening(draft.now)) {
+            Some(opened) => claim_session(draft, &order, no, opened)?,
+            None => Stage::Failed,
+        };
+    }
+    let receipt = match (&order[no].stage, opened) {
+        (Stage::Opened { .. }, _) if !order.is_pending() => Receipt::Overtaken(order.no.clone()),
+        (Stage::Opened { expires_at, .. }, Some(opened)) => {
+            let offer = Offer { render: opened.render.clone(), expires_at: order.expires_at.min(*expires_at) };
+            Receipt::Offered(order.no.clone(), offer)
+        }
+        _ => {
+            draft.note(Ruling::OpeningFailed);
+            Receipt::ChannelFailed(order.no.clone())
+        }
+    };
+    if let Some(idempotency) = &caller.idempotency {
+        draft.read::<Request>(&idempotency.key)?;
+    }
+    once::remember(draft, caller, receipt.clone(), None);
+    follow_up::save(draft, order)?;
+    Ok(receipt)
+}
+
+fn claim_session(draft: &mut Draft<'_>, order: &Order, no: SessionNo, opened: &Opened) -> Result<Stage, Halt> {
+    let source = &order[no].source;
+    let key = ClaimKey::session(&source.channel, &opened.reference);
+    if let ownership::Taken::Theirs(holder) = ownership::take(draft, &key, Holder::Ours(order.no.clone(), no))? {
+        let evidence = Evidence::from_source(source).with("session_ref", &opened.reference);
+        cases::owned_elsewhere(draft, &key, (order, no), &holder, evidence);
+        return Ok(Stage::Failed);
+    }
+    Ok(Stage::Opened {
+        reference: opened.reference.clone(),
+        expires_at: opened.expires_at.unwrap_or(order.expires_at),
+        render: Some(opened.render.clone()),
+    })
+}
+
+/// Whether this call canceled it. Its sessions are still polled, since a buyer may pay one regardless.
+pub fn cancel(draft: &mut Draft<'_>, order_no: &OrderNo) -> Result<bool, Halt> {
+    let mut order = draft.order(order_no)?;
+    if !order.is_pending() {
+        return Ok(false);
+    }
+    draft.note(Ruling::OrderCanceled);
+    order.closure = Some(Closure::Canceled);
+    deliveries::announce(draft, &mut order, News::OrderCanceled);
+    follow_up::save(draft, order)?;
+    Ok(true)
+}

@@ -1,0 +1,82 @@
+//! Announcements to the business system, and the order in which they go.
+
+use std::mem::take;
+
+use super::schedule::{self, Plan, Verdict};
+use crate::{Draft, Halt, model::*};
+
+/// Queues a delivery, unless the order has no business system or that doesn't want this topic.
+pub(super) fn announce(draft: &mut Draft<'_>, order: &mut Order, news: News) -> bool {
+    let Some(system) = &order.purchase.system else { return false };
+    // A system missing from the configuration is still owed its news: the delivery fails, and pages.
+    if draft.policy.systems.get(system).is_some_and(|wanted| !wanted.topics.contains(&news.topic())) {
+        return false;
+    }
+    order.sequence += 1;
+    order.unsent.push((order.sequence, news.topic()));
+    let announcement = Announcement { sequence: order.sequence, created_at: draft.now, news };
+    schedule::queue(draft, Work::Deliver { order_no: order.no.clone(), announcement });
+    true
+}
+
+/// Takes back an unsent `order.expired` or `order.canceled`, which a payment has made untrue.
+pub(super) fn withdraw_closure(draft: &mut Draft<'_>, order: &mut Order) -> Result<(), Halt> {
+    for (sequence, topic) in take(&mut order.unsent) {
+        if matches!(topic, Topic::OrderExpired | Topic::OrderCanceled) {
+            draft.note(Ruling::DeliveryWithdrawn);
+            schedule::end(draft, &TaskKey::deliver(&order.no, sequence), TaskState::Withdrawn(draft.now))?;
+        } else {
+            order.unsent.push((sequence, topic));
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn plan(draft: &mut Draft<'_>, order_no: &OrderNo, announcement: &Announcement) -> Result<Plan, Halt> {
+    let order = draft.order(order_no)?;
+    let payment_is_owed = matches!(order.fulfillment(), Fulfillment::Pending | Fulfillment::Failed);
+    let behind_another = order.unsent.iter().any(|(sequence, _)| *sequence < announcement.sequence);
+    if announcement.news.topic() != Topic::PaymentSucceeded && (payment_is_owed || behind_another) {
+        draft.note(Ruling::DeliveryParked);
+        return Ok(Plan::Settled(Verdict::Park));
+    }
+    let delivery = Delivery { order_no: order.no, purchase: order.purchase, announcement: announcement.clone() };
+    Ok(Plan::Call(Errand::Deliver(Box::new(delivery))))
+}
+
+pub(super) fn finish(
+    draft: &mut Draft<'_>,
+    order_no: &OrderNo,
+    announcement: &Announcement,
+    reply: &Reply,
+) -> Result<Verdict, Halt> {
+    if *reply != Reply::Accepted {
+        return Ok(schedule::failed(reply));
+    }
+    conclude(draft, order_no, announcement, Fulfillment::Fulfilled).map(|()| Verdict::Done)
+}
+
+/// The delivery was accepted or has failed for good, so the next one may have its turn.
+pub(super) fn conclude(
+    draft: &mut Draft<'_>,
+    order_no: &OrderNo,
+    announcement: &Announcement,
+    result: Fulfillment,
+) -> Result<(), Halt> {
+    let mut order = draft.order(order_no)?;
+    order.unsent.retain(|(sequence, _)| *sequence != announcement.sequence);
+    if let (Some(payment), Topic::PaymentSucceeded) = (&mut order.payment, announcement.news.topic()) {
+        payment.fulfillment = result;
+    }
+    if let Some((next, _)) = order.unsent.first() {
+        schedule::wake(draft, &TaskKey::deliver(order_no, *next))?;
+    }
+    draft.put(order);
+    Ok(())
+}
+
+pub(super) fn max_tries(draft: &Draft<'_>, order_no: &OrderNo) -> Result<u32, Halt> {
+    let system = draft.glance::<Order>(order_no)?.and_then(|order| order.purchase.system);
+    let subscription = system.and_then(|system| draft.policy.systems.get(&system));
+    Ok(subscription.map_or(DEFAULT_DELIVERY_TRIES, |subscription| subscription.max_tries))
+}

@@ -1,0 +1,38 @@
+//! The end of an unpaid order, and of sessions that are no longer on offer.
+
+use super::{
+    deliveries, follow_up, queries,
+    schedule::{Plan, Verdict},
+};
+use crate::{Draft, Halt, model::*};
+
+/// Expires the order if its deadline has passed and every session has been asked about since.
+pub(super) fn expire_if_clear(draft: &mut Draft<'_>, order: &mut Order) {
+    if !order.is_pending() || draft.now < order.expires_at {
+        return;
+    }
+    if order.sessions.iter().all(|session| matches!(session.watch, Watch::Clear | Watch::Done)) {
+        draft.note(Ruling::OrderExpired);
+        order.closure = Some(Closure::Expired);
+        deliveries::announce(draft, order, News::OrderExpired);
+    } else {
+        draft.note(Ruling::ExpiryHeld);
+    }
+}
+
+/// The `expire_order` task, for an order whose polling ended before its deadline. If a later session is being polled
+/// by now, that poll does the expiring.
+pub(super) fn run(draft: &mut Draft<'_>, order_no: &OrderNo) -> Result<Verdict, Halt> {
+    let mut order = draft.order(order_no)?;
+    expire_if_clear(draft, &mut order);
+    follow_up::save(draft, order).map(|()| Verdict::Done)
+}
+
+/// The `close_session` task. Polling, not the reply, tells us whether the session is over.
+pub(super) fn plan_close(draft: &mut Draft<'_>, order_no: &OrderNo, no: SessionNo) -> Result<Plan, Halt> {
+    let order = draft.order(order_no)?;
+    Ok(match queries::handle(&order, no).filter(|_| order[no].is_payable()) {
+        Some(handle) => Plan::Call(Errand::CloseSession(order[no].source.clone(), handle)),
+        None => Plan::Settled(Verdict::Done),
+    })
+}

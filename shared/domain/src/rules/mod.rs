@@ -1,0 +1,23 @@
+//! The decisions. The public modules are the ways in; the rest are the rules that they share.
+
+pub mod catalogue;
+pub mod checkout;
+pub mod intake;
+pub mod outbox;
+pub mod routing;
+
+mod alerts;
+mod attempts;
+mod cases;
+mod deliveries;
+mod endings;
+mod expiry;
+mod follow_up;
+mod once;
+mod ownership;
+mod payment;
+mod polling;
+mod queries;
+mod refunds;
+mod schedule;
+mod waiting;

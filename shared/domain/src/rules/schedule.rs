@@ -1,0 +1,94 @@
+//! When tasks run: queueing, waking, growing gaps and backoff.
+
+use std::time::Duration;
+
+use crate::{Draft, Halt, model::*};
+
+/// What a run of a task comes to.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum Verdict {
+    Done,
+    /// Nothing is settled and nothing went wrong, so it costs no try.
+    Again(Timestamp),
+    /// Go straight on to the next stage.
+    Next(Work),
+    /// Wait to be woken.
+    Park,
+    Retry(Failure),
+    GiveUp(Failure),
+}
+
+/// What a due task needs.
+pub(super) enum Plan {
+    /// No outside call.
+    Settled(Verdict),
+    Call(Errand),
+    /// A call whose answer holds only while the session's attempts stay as noted.
+    Ask(Errand, Noted),
+}
+
+pub(super) fn queue(draft: &mut Draft<'_>, work: Work) {
+    queue_at(draft, work, draft.now);
+}
+
+/// Does nothing if a task with the same key exists, in whatever state.
+pub(super) fn queue_at(draft: &mut Draft<'_>, work: Work, at: Timestamp) {
+    if draft.presume::<Task>(&work.key()).is_none() {
+        let (order_no, state, since) = (draft.order_no.clone(), TaskState::Due(at), draft.now);
+        draft.put(Task { work, order_no, state, tries: 0, waits: 0, round: 0, since, last_error: None });
+    }
+}
+
+/// Makes a task due now, even one that ran out of tries. A running one is left to finish.
+pub(super) fn wake(draft: &mut Draft<'_>, key: &TaskKey) -> Result<(), Halt> {
+    let Some(mut task) = draft.read::<Task>(key)? else { return Ok(()) };
+    match task.state {
+        TaskState::Due(_) | TaskState::Parked => {}
+        TaskState::Failed => {
+            draft.note(Ruling::TaskRevived);
+            task = Task { tries: 0, waits: 0, round: task.round + 1, since: draft.now, ..task };
+        }
+        TaskState::Leased { .. } | TaskState::Succeeded(_) | TaskState::Withdrawn(_) => return Ok(()),
+    }
+    draft.put(Task { state: TaskState::Due(draft.now), ..task });
+    Ok(())
+}
+
+/// Finishes a task from outside. A worker that holds it loses its lease.
+pub(super) fn end(draft: &mut Draft<'_>, key: &TaskKey, state: TaskState) -> Result<(), Halt> {
+    if let Some(task) = draft.read::<Task>(key)?.filter(|task| !task.is_finished()) {
+        draft.put(Task { state, order_no: draft.order_no.clone().or(task.order_no), ..task });
+    }
+    Ok(())
+}
+
+/// `first`, doubled so many times, give or take a quarter, and at most the cap.
+pub(super) fn gap(draft: &Draft<'_>, first: Duration, doublings: u32) -> Duration {
+    let percent = 75 + (draft.random % 51) as u32;
+    let gap = first.saturating_mul(2_u32.saturating_pow(doublings)) / 100;
+    gap.saturating_mul(percent).min(draft.policy.timing.retry_cap)
+}
+
+/// Asks again after a gap that grows with each answer that settles nothing.
+pub(super) fn later(draft: &Draft<'_>, task: &Task) -> Verdict {
+    Verdict::Again(draft.now + gap(draft, draft.policy.timing.retry_base, task.waits))
+}
+
+/// As [`later`], until the task has run for `patience`.
+pub(super) fn later_within(draft: &Draft<'_>, task: &Task, patience: Duration, then: Verdict) -> Verdict {
+    if draft.now < task.since + patience { later(draft, task) } else { then }
+}
+
+/// Discards an answer that a newer commit has overtaken.
+pub(super) fn stale(draft: &mut Draft<'_>) -> Verdict {
+    draft.note(Ruling::AnswerStale);
+    Verdict::Again(draft.now + draft.policy.timing.retry_base)
+}
+
+/// For a reply that is not the answer hoped for.
+pub(super) fn failed(reply: &Reply) -> Verdict {
+    match reply {
+        Reply::Failed(failure) => Verdict::Retry(failure.clone()),
+        _ => Verdict::Retry(FailureName::UnreadableReply.into()),
+    }
+}
