@@ -1,0 +1,48 @@
+//! The routes that channels call back on.
+
+use axum::{
+    Router,
+    body::Body,
+    extract::{Path, rejection::PathRejection},
+    http::{HeaderMap, StatusCode, header::CONTENT_TYPE},
+    response::{IntoResponse, Response},
+    routing::post,
+};
+use paylatch_gateway::{
+    CallbackError, Deployment, Gateway,
+    web::{self, ApiError},
+};
+use serde::Deserialize;
+
+const MAX_CALLBACK_BYTES: usize = 1 << 20;
+
+pub fn routes() -> Router<Deployment> {
+    Router::new()
+        .route("/api/v2/callback/{method}", post(callback))
+        .route("/api/v2/callback/{method}/{account}", post(callback))
+        .route("/api/webhooks/{method}", post(callback))
+}
+
+#[derive(Deserialize)]
+struct Target {
+    method: String,
+    account: Option<String>,
+}
+
+async fn callback(
+    gateway: Gateway,
+    target: Result<Path<Target>, PathRejection>,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Response, ApiError> {
+    let Path(Target { method, account }) = target.map_err(|_| ApiError::not_found())?;
+    let body = web::read_body(body, MAX_CALLBACK_BYTES).await?;
+    match gateway.callback(&method, account.as_deref(), &headers, &body).await {
+        Ok(acknowledgement) => {
+            Ok(([(CONTENT_TYPE, acknowledgement.content_type)], acknowledgement.body).into_response())
+        }
+        Err(error @ CallbackError::NoAccount) => Err(ApiError::new(StatusCode::BAD_REQUEST, "unknown_method", error)),
+        Err(error @ CallbackError::Forged) => Err(ApiError::unauthorized(error)),
+        Err(CallbackError::Failed(error)) => Err(error.into()),
+    }
+}

@@ -1,0 +1,30 @@
+//! The routes that business systems and buyers call.
+
+mod caller;
+mod catalogue;
+mod cors;
+mod guide;
+mod orders;
+mod purchase;
+mod status_page;
+
+use axum::{
+    Router, middleware,
+    routing::{get, post},
+};
+use paylatch_gateway::{Deployment, Gateway, web};
+
+pub fn routes(deployment: &Deployment) -> Router<Deployment> {
+    Router::new()
+        .route("/api/v2/orders", post(orders::create))
+        .route("/api/v2/orders/{order_no}", get(orders::view))
+        .route("/api/v2/orders/{order_no}/retry", post(orders::retry))
+        .route("/api/v2/orders/{order_no}/cancel", post(orders::cancel))
+        .route("/api/v2/methods", get(catalogue::methods))
+        .route("/api/v2/products", get(catalogue::products))
+        .route("/api/checkout/create", post(guide::create))
+        .route("/api/orders/{order_no}", get(guide::view))
+        .layer(middleware::from_fn_with_state(deployment.clone(), cors::allow_listed_origins))
+        .route("/pay/{order_no}", get(status_page::show))
+        .route("/healthz", get(async |_: Gateway| web::data("ok")))
+}

@@ -1,0 +1,115 @@
+//! Create, view, retry and cancel.
+
+use axum::{body::Body, http::StatusCode};
+use paylatch_domain::{
+    model::*,
+    rules::{checkout::NewOrder, routing::Choice},
+};
+use paylatch_gateway::{
+    Client, Gateway, Opening, views,
+    web::{self, ApiError, OrderPath, Reply},
+};
+use serde::Deserialize;
+use serde_json::{json, value::RawValue};
+
+use crate::{
+    caller::Post,
+    purchase::{self, Customer, Line},
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Create {
+    sku: Sku,
+    method: Method,
+    biz_system: Option<SystemName>,
+    biz_ref: Option<Line<128>>,
+    return_url: Option<String>,
+    cancel_url: Option<String>,
+    quantity: Option<u32>,
+    currency: Option<Currency>,
+    expected_amount_minor: Option<u64>,
+    region: Option<Region>,
+    render_type: Option<RenderType>,
+    client: Option<Client>,
+    customer: Option<Customer>,
+    metadata: Option<Box<RawValue>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Retry {
+    method: Method,
+    currency: Option<Currency>,
+    region: Option<Region>,
+    render_type: Option<RenderType>,
+    client: Option<Client>,
+    force: Option<bool>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Cancel {}
+
+pub async fn create(post: Post) -> Reply {
+    if !post.gateway.config.allow_unsigned_orders {
+        post.signer()?;
+    }
+    let request: Create = web::parse(&post.body)?;
+    if request.biz_system.is_some() && request.biz_system != post.system {
+        return Err(ApiError::unauthorized("biz_system: the request must be signed by this system"));
+    }
+    let (order_no, customer) = (post.gateway.new_order_no(), request.customer.unwrap_or_default());
+    let purchase = Purchase {
+        sku: request.sku,
+        quantity: purchase::quantity(request.quantity)?,
+        system: post.system.clone(),
+        biz_ref: request.biz_ref.map(|line| line.0),
+        customer_id: customer.id.map(|line| line.0),
+        customer_email: customer.email.map(|line| line.0),
+        region: request.region,
+        return_url: purchase::way_back(&post, ("return_url", request.return_url), "order_no", &order_no)?,
+        cancel_url: purchase::way_back(&post, ("cancel_url", request.cancel_url), "order_no", &order_no)?,
+        metadata: purchase::metadata(request.metadata)?,
+    };
+    let order = NewOrder { order_no, purchase, expected_minor: request.expected_amount_minor };
+    let choice =
+        Choice { method: request.method, currency: request.currency, region: None, render_type: request.render_type };
+    let opening = Opening { caller: post.caller, choice, client: request.client.unwrap_or_default() };
+    opened(post.gateway.create(&order, &opening).await?)
+}
+
+pub async fn retry(OrderPath(order_no): OrderPath, post: Post) -> Reply {
+    let Retry { method, currency, region, render_type, client, force } = web::parse(&post.body)?;
+    let choice = Choice { method, currency, region, render_type };
+    let opening = Opening { caller: post.caller, choice, client: client.unwrap_or_default() };
+    opened(post.gateway.retry(&order_no, &opening, force.unwrap_or(false)).await?)
+}
+
+pub async fn cancel(gateway: Gateway, OrderPath(order_no): OrderPath, body: Body) -> Reply {
+    let body = web::read_body(body, web::MAX_BODY_BYTES).await?;
+    if !body.trim_ascii().is_empty() {
+        let Cancel {} = web::parse(&body)?;
+    }
+    web::data(json!({ "canceled": gateway.cancel(&order_no).await? }))
+}
+
+pub async fn view(gateway: Gateway, OrderPath(order_no): OrderPath) -> Reply {
+    web::data(views::order(&gateway.order(&order_no).await?))
+}
+
+fn opened(receipt: Receipt) -> Reply {
+    let (order_no, offer) = offer(receipt)?;
+    web::data(json!({ "order_no": order_no, "session": views::offer(&offer) }))
+}
+
+pub fn offer(receipt: Receipt) -> Result<(OrderNo, Offer), ApiError> {
+    match receipt {
+        Receipt::Offered(order_no, offer) => Ok((order_no, offer)),
+        Receipt::Overtaken(order_no) => Err(ApiError::from(Refusal::OrderNotPending).about(order_no)),
+        Receipt::ChannelFailed(order_no) => {
+            let message = "the channel opened no session; the order stands and can be retried";
+            Err(ApiError::new(StatusCode::BAD_GATEWAY, "channel_failed", message).about(order_no))
+        }
+    }
+}

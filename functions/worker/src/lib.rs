@@ -1,0 +1,55 @@
+//! Runs the tasks that a batch of queue messages names.
+
+use std::time::Duration;
+
+use futures::future::join_all;
+use paylatch_gateway::{Deployment, Message};
+use serde::{Deserialize, Serialize};
+
+/// Time kept back from the invocation's deadline, to report which messages were not handled.
+const MARGIN: Duration = Duration::from_secs(1);
+
+/// The parts of Lambda's SQS event that we use.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Batch {
+    #[serde(rename = "Records")]
+    pub records: Vec<Record>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Record {
+    pub message_id: String,
+    #[serde(default)]
+    pub body: String,
+}
+
+/// Lambda's partial batch response. Only these messages return to the queue, and in the end to the dead letters.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Unhandled {
+    pub batch_item_failures: Vec<Failure>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Failure {
+    pub item_identifier: String,
+}
+
+/// Runs the whole batch at once, so that no task's lease runs while it waits its turn.
+pub async fn handle(deployment: &Deployment, batch: Batch, time_left: Duration) -> Unhandled {
+    let runs = batch.records.into_iter().map(async |record| {
+        let outcome = tokio::time::timeout(time_left.saturating_sub(MARGIN), run(deployment, &record.body)).await;
+        let error = outcome.unwrap_or_else(|_| Err("the invocation ran out of time".to_owned())).err()?;
+        tracing::error!(message_id = record.message_id, error, "message not handled");
+        Some(Failure { item_identifier: record.message_id })
+    });
+    Unhandled { batch_item_failures: join_all(runs).await.into_iter().flatten().collect() }
+}
+
+async fn run(deployment: &Deployment, body: &str) -> Result<(), String> {
+    let message: Message = serde_json::from_str(body).map_err(|_| "it is not one of our messages")?;
+    let gateway = deployment.gateway().await.map_err(|error| error.to_string())?;
+    gateway.run_task(&message).await.map_err(|error| format!("{}: {error}", message.task))
+}

@@ -1,0 +1,175 @@
+//! Calls to Clink.
+
+use async_trait::async_trait;
+use paylatch_domain::{model::*, rules::checkout::Opened};
+use reqwest::{Method, StatusCode};
+use serde::Serialize;
+use serde_json::value::RawValue;
+use url::Url;
+
+use super::{Clink, wire::Object};
+use crate::{Channel, Queries, SessionRequest, http::Http};
+
+const PAGE_SIZE: usize = 50;
+const MAX_PAGES: usize = 100;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Checkout<'a> {
+    original_amount: Box<RawValue>,
+    original_currency: Currency,
+    merchant_reference_id: &'a OrderNo,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reference_customer_id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    customer_email: Option<&'a str>,
+    ui_mode: &'static str,
+    success_url: &'a str,
+    cancel_url: &'a str,
+    /// A promotion code lowers what is collected without showing in the amount check.
+    allow_promotion_codes: bool,
+    price_data_list: [Line<'a>; 1],
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Line<'a> {
+    name: &'a str,
+    unit_amount: Box<RawValue>,
+    quantity: u32,
+    currency: Currency,
+}
+
+/// Major units as a JSON number, digit for digit.
+fn number(money: Money) -> Box<RawValue> {
+    RawValue::from_string(money.major().normalize().to_string()).expect("a decimal is a JSON number")
+}
+
+fn unreadable(what: impl ToString) -> Failure {
+    FailureName::UnreadableReply.with_code(what)
+}
+
+impl Clink {
+    pub(super) async fn create_checkout(&self, http: &Http, request: &SessionRequest<'_>) -> Result<Opened, Failure> {
+        let (order, price, purchase) = (request.order, request.session.price, &request.order.purchase);
+        let unit = Money::new(price.minor() / u64::from(purchase.quantity), price.currency()).ok();
+        let unit =
+            unit.filter(|unit| self.can_charge(*unit)).ok_or(FailureName::ChannelRefused.with_code("too_fine"))?;
+        // Clink refuses two identifiers that it has filed under different customers, so it gets just one.
+        let customer_email = purchase.customer_email.as_deref().filter(|_| purchase.customer_id.is_none());
+        let anonymous = customer_email.is_none().then_some(order.no.as_str());
+        let line = Line {
+            name: &order.subject,
+            unit_amount: number(unit),
+            quantity: purchase.quantity,
+            currency: unit.currency(),
+        };
+        let checkout = Checkout {
+            original_amount: number(price),
+            original_currency: price.currency(),
+            merchant_reference_id: &order.no,
+            reference_customer_id: purchase.customer_id.as_deref().or(anonymous),
+            customer_email,
+            ui_mode: "hostedPage",
+            success_url: request.return_url,
+            cancel_url: request.cancel_url,
+            allow_promotion_codes: false,
+            price_data_list: [line],
+        };
+        let created = self.post(http, &["checkout", "session"], &checkout).await?;
+        let url = created
+            .id::<Url>("url")
+            .filter(|url| matches!(url.scheme(), "https" | "http") && url.as_str().len() <= 2048);
+        Ok(Opened {
+            reference: created.id("sessionId").ok_or_else(|| unreadable("sessionId"))?,
+            render: Render::Redirect { url: url.ok_or_else(|| unreadable("url"))?.into() },
+            expires_at: created.time("expireTime"),
+        })
+    }
+
+    async fn post(&self, http: &Http, path: &[&str], body: &impl Serialize) -> Result<Object, Failure> {
+        let body = serde_json::to_vec(body).expect("a request holds only strings and numbers");
+        let reply = self.call(http, self.base_url.at(path), Some(body)).await?;
+        reply.ok_or(FailureName::ChannelRefused.with_code(404))?.get("data").ok_or_else(|| unreadable("data"))
+    }
+
+    async fn get(&self, http: &Http, path: &[&str]) -> Result<Option<Object>, Failure> {
+        let reply = self.call(http, self.base_url.at(path), None).await?;
+        reply.map(|reply| reply.get("data").ok_or_else(|| unreadable("data"))).transpose()
+    }
+
+    /// `None` for "not found". Success takes both a 2xx and `code: 200`, since failures also come as HTTP 200.
+    async fn call(&self, http: &Http, url: Url, body: Option<Vec<u8>>) -> Result<Option<Object>, Failure> {
+        let method = if body.is_some() { Method::POST } else { Method::GET };
+        let reply = http.send(method, url, |request| {
+            let now_ms = jiff::Timestamp::now().as_millisecond();
+            let request = request.header("x-api-key", self.secret_key.expose()).header("x-timestamp", now_ms);
+            match body {
+                Some(body) => request.header("content-type", "application/json").body(body),
+                None => request,
+            }
+        });
+        let reply = reply.await?;
+        let envelope = serde_json::from_slice::<Object>(&reply.body).ok();
+        match (reply.status, envelope.as_ref().and_then(|envelope| envelope.get::<u32>("code"))) {
+            (status, Some(200)) if status.is_success() => Ok(envelope),
+            (StatusCode::OK | StatusCode::NOT_FOUND, Some(404)) => Ok(None),
+            (status, _) if !status.is_success() => Err(FailureName::HttpStatus.with_code(status.as_u16())),
+            (_, Some(code)) => Err(FailureName::ChannelRefused.with_code(code)),
+            (_, None) => Err(unreadable("code")),
+        }
+    }
+}
+
+#[async_trait]
+impl Queries for Clink {
+    async fn session(&self, http: &Http, session: &SessionHandle) -> Result<SessionAnswer, Failure> {
+        let Some(found) = self.get(http, &["checkout", "session", session.reference.as_str()]).await? else {
+            // Clink may forget a checkout that was paid, so "not found" is not "unpaid": its orders say which.
+            let attempts = self.attempts(http, session).await?;
+            let paid = attempts.iter().any(|attempt| matches!(attempt.status, Some(Status::Succeeded(_))));
+            let progress = if paid { Progress::Paid } else { Progress::Unpaid };
+            return Ok(SessionAnswer { origin: Origin::default(), ending: None, progress, current_attempt: None });
+        };
+        let progress = match found.text("paymentStatus").as_deref() {
+            Some("paid") => Progress::Paid,
+            Some("processing") => Progress::Processing,
+            _ => Progress::Unpaid,
+        };
+        Ok(SessionAnswer {
+            origin: found.origin(),
+            ending: found.ending(),
+            progress,
+            current_attempt: found.id("orderId"),
+        })
+    }
+
+    async fn attempt(&self, http: &Http, attempt: &AttemptRef) -> Result<Option<AttemptAnswer>, Failure> {
+        let found = self.get(http, &["order", attempt.as_str()]).await?;
+        found.map(|found| found.attempt_answer().map_err(unreadable)).transpose()
+    }
+
+    async fn attempts(&self, http: &Http, session: &SessionHandle) -> Result<Vec<AttemptAnswer>, Failure> {
+        let (mut answers, mut read) = (Vec::new(), 0);
+        for page in 1..=MAX_PAGES {
+            let mut url = self.base_url.at(&["order"]);
+            url.query_pairs_mut()
+                .append_pair("merchantReferenceId", session.order_no.as_str())
+                .append_pair("pageNum", &page.to_string())
+                .append_pair("pageSize", &PAGE_SIZE.to_string());
+            let reply = self.call(http, url, None).await?.ok_or(FailureName::ChannelRefused.with_code(404))?;
+            let rows: Vec<Object> = reply.get("rows").ok_or_else(|| unreadable("rows"))?;
+            // There is no filter by checkout, and the one by reference might be ignored.
+            for row in rows.iter().filter(|row| row.id("sessionId").as_ref() == Some(&session.reference)) {
+                answers.push(row.attempt_answer().map_err(unreadable)?);
+            }
+            read += rows.len();
+            // Trust the total where there is one: a page may be shorter than we asked.
+            let all_read = reply.get::<usize>("total").map_or(rows.len() < PAGE_SIZE, |total| read >= total);
+            if all_read || rows.is_empty() {
+                return Ok(answers);
+            }
+        }
+        Err(unreadable("too_many_orders"))
+    }
+}

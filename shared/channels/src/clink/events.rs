@@ -1,0 +1,76 @@
+//! A verified webhook, read into a fact.
+
+use paylatch_domain::model::*;
+
+use super::wire::Object;
+use crate::Verified;
+
+pub(super) fn read(body: &[u8]) -> Verified {
+    let Ok(envelope) = serde_json::from_slice::<Object>(body) else { return Verified::unreadable(body) };
+    let Some(type_name) = envelope.text("type") else { return Verified::unreadable(body) };
+    let id = envelope.id("id").unwrap_or_else(|| Digest::of([body]).into());
+    let verified = |fact| Verified { id, type_name: type_name.parse().ok(), fact };
+    let reader = match type_name.as_str() {
+        "order.created" | "order.next_action" | "order.succeeded" | "order.failed" => attempt,
+        "session.complete" | "session.expired" => ending,
+        "refund.succeeded" | "refund.failed" => refund,
+        _ => return verified(Fact::Unhandled),
+    };
+    // Older editions put the object directly in `data`.
+    let Some(object) = envelope.get::<Object>("data").map(|data| data.get("object").unwrap_or(data)) else {
+        return verified(Verified::unreadable(body).fact);
+    };
+    let fact = envelope.time("created").ok_or(Flaw::MissingTime).and_then(|at| reader(&type_name, &object, at));
+    verified(fact.unwrap_or_else(|flaw| {
+        let content = object.digest(&type_name);
+        Fact::Malformed(Malformed { flaw, origin: object.origin(), attempt: object.id("orderId"), content })
+    }))
+}
+
+/// The type decides what an event means, but a body that says otherwise is not acted on.
+fn agrees(object: &Object, statuses: &[&str]) -> Result<(), Flaw> {
+    let agrees = object.text("status").is_none_or(|status| statuses.contains(&status.as_str()));
+    if agrees { Ok(()) } else { Err(Flaw::StatusDisagrees) }
+}
+
+fn origin(object: &Object) -> Result<Origin, Flaw> {
+    Some(object.origin()).filter(|origin| origin.session_ref.is_some()).ok_or(Flaw::MissingId)
+}
+
+fn attempt(type_name: &str, object: &Object, at: Timestamp) -> Result<Fact, Flaw> {
+    let (origin, attempt) = (origin(object)?, object.id("orderId").ok_or(Flaw::MissingId)?);
+    let status = match type_name {
+        "order.created" => None,
+        "order.next_action" => Some(Status::ActionRequired),
+        "order.failed" => Some(Status::Failed(object.id("failureCode"))),
+        _ => {
+            agrees(object, &["success", "partial_refunded", "refunded"])?;
+            Some(object.success(Some(at))?)
+        }
+    };
+    let created_at = status.is_none().then_some(at);
+    Ok(Fact::Attempt(AttemptFact { origin, attempt, created_at, report: status.map(|status| Report { status, at }) }))
+}
+
+fn ending(type_name: &str, object: &Object, at: Timestamp) -> Result<Fact, Flaw> {
+    let (kind, status) = match type_name {
+        "session.complete" => (EndingKind::Completed, "completed"),
+        _ => (EndingKind::Expired, "expired"),
+    };
+    agrees(object, &[status])?;
+    Ok(Fact::Ending(EndingFact { origin: origin(object)?, kind, at }))
+}
+
+fn refund(type_name: &str, object: &Object, _: Timestamp) -> Result<Fact, Flaw> {
+    let (result, status) = match type_name {
+        "refund.succeeded" => (RefundResult::Succeeded, "success"),
+        _ => (RefundResult::Failed(object.id("failureCode")), "failed"),
+    };
+    agrees(object, &[status])?;
+    Ok(Fact::Refund(RefundFact {
+        attempt: object.id("orderId").ok_or(Flaw::MissingId)?,
+        refund: object.id("refundId").ok_or(Flaw::MissingId)?,
+        amount: object.money("refundAmount", "refundCurrency")?,
+        result,
+    }))
+}

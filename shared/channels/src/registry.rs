@@ -1,0 +1,35 @@
+//! The only place that names a concrete channel.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+use crate::{
+    Channel,
+    clink::Clink,
+    fake::Fake,
+    settings::{self, Invalid},
+};
+
+pub struct Entry {
+    pub name: &'static str,
+    /// It takes unsigned callbacks, so it must never face the internet.
+    pub local_only: bool,
+    /// Builds an account from those keys of its configuration that belong to the channel.
+    pub build: fn(Map<String, Value>) -> Result<Arc<dyn Channel>, Invalid>,
+}
+
+pub const CHANNELS: &[Entry] = &[
+    Entry { name: "clink", local_only: false, build: build::<Clink> },
+    Entry { name: "fake", local_only: true, build: build::<Fake> },
+];
+
+pub fn find(name: &str) -> Option<&'static Entry> {
+    CHANNELS.iter().find(|entry| entry.name == name)
+}
+
+fn build<C: Channel + serde::de::DeserializeOwned + 'static>(
+    keys: Map<String, Value>,
+) -> Result<Arc<dyn Channel>, Invalid> {
+    Ok(Arc::new(settings::read::<C>(Value::Object(keys))?))
+}

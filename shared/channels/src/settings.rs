@@ -1,0 +1,128 @@
+//! Configuration values that check themselves, with errors that name the key and never show a secret.
+
+use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+use url::{Host, Url};
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{key}{}{problem}", if key.is_empty() { "" } else { ": " })]
+pub struct Invalid {
+    pub key: String,
+    pub problem: String,
+}
+
+impl Invalid {
+    pub fn new(key: impl Into<String>, problem: impl ToString) -> Self {
+        Self { key: key.into(), problem: problem.to_string() }
+    }
+
+    /// The same problem, seen from the table that holds this one.
+    pub fn within(self, table: &str) -> Self {
+        Self { key: if self.key.is_empty() { table.to_owned() } else { format!("{table}.{}", self.key) }, ..self }
+    }
+}
+
+pub fn read<T: DeserializeOwned>(value: Value) -> Result<T, Invalid> {
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        let key = error.path().iter().next().map(|_| error.path().to_string()).unwrap_or_default();
+        let problem = error.into_inner().to_string();
+        // serde quotes the offending value, which may be a secret under the wrong key.
+        match problem.rsplit_once(", expected ").filter(|_| problem.starts_with("invalid ")) {
+            Some((_, expected)) => Invalid::new(key, format!("must be {expected}")),
+            None => Invalid::new(key, problem),
+        }
+    })
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Secret(SecretString);
+
+impl Secret {
+    pub fn expose(&self) -> &str {
+        self.0.expose_secret()
+    }
+}
+
+impl TryFrom<String> for Secret {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        if text.is_empty() || text.trim() != text || text.contains(char::is_control) {
+            return Err("must not be empty, span lines, or start or end with a space");
+        }
+        Ok(Self(text.into()))
+    }
+}
+
+/// One secret, or several while it is being rotated. Never none.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct Secrets(Vec<Secret>);
+
+impl Secrets {
+    pub fn first(&self) -> &str {
+        self.0[0].expose()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(Secret::expose)
+    }
+}
+
+impl TryFrom<Value> for Secrets {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        const SHAPE: &str = "must be a string, or a list of 1 to 8 strings";
+        let values = match value {
+            Value::Array(values) if (1..=8).contains(&values.len()) => values,
+            single => vec![single],
+        };
+        let secret = |value| if let Value::String(text) = value { Secret::try_from(text) } else { Err(SHAPE) };
+        values.into_iter().map(secret).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+/// A URL that we call or are called at: `https`, or plain `http` on loopback.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Endpoint(Url);
+
+impl Endpoint {
+    pub fn url(&self) -> &Url {
+        &self.0
+    }
+
+    /// The URL with these path segments added, each escaped.
+    pub fn at(&self, segments: &[&str]) -> Url {
+        let mut url = self.0.clone();
+        if let Ok(mut path) = url.path_segments_mut() {
+            path.pop_if_empty().extend(segments);
+        }
+        url
+    }
+}
+
+impl TryFrom<String> for Endpoint {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let url = Url::parse(&text).map_err(|_| "must be a whole URL, such as https://example.com/path")?;
+        match url.scheme() {
+            "https" => Ok(Self(url)),
+            "http" if is_loopback(&url) => Ok(Self(url)),
+            _ => Err("must start with https:// (plain http is for 127.0.0.1 and localhost only)"),
+        }
+    }
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}

@@ -1,0 +1,166 @@
+//! The shape of `paylatch.toml`, and its defaults.
+
+use std::{collections::BTreeMap, num::NonZeroU32, str::FromStr, time::Duration};
+
+use paylatch_channels::settings::{Endpoint, Secrets};
+use paylatch_domain::model::*;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub(super) struct ConfigFile {
+    pub public_url: Option<Endpoint>,
+    pub region: Region,
+    pub order_prefix: OrderPrefix,
+    pub allow_unsigned_orders: bool,
+    pub allowed_origins: Vec<String>,
+    pub admin_token: Option<Secrets>,
+    pub timing: TimingFile,
+    pub methods: BTreeMap<Method, Vec<Method>>,
+    pub products: Vec<ProductFile>,
+    pub accounts: Vec<AccountFile>,
+    pub systems: Vec<System>,
+    pub alerts: Alerts,
+}
+
+impl Default for ConfigFile {
+    fn default() -> Self {
+        Self {
+            public_url: None,
+            region: Region::from_str("global").expect("a valid name"),
+            order_prefix: OrderPrefix::from_str("pl").expect("a valid prefix"),
+            allow_unsigned_orders: false,
+            allowed_origins: Vec::new(),
+            admin_token: None,
+            timing: TimingFile::default(),
+            methods: BTreeMap::new(),
+            products: Vec::new(),
+            accounts: Vec::new(),
+            systems: Vec::new(),
+            alerts: Alerts::default(),
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct TimingFile {
+    order_ttl: Option<Span>,
+    poll_after: Option<Span>,
+    retry_base: Option<Span>,
+    retry_cap: Option<Span>,
+    lease: Option<Span>,
+    http_timeout: Option<Span>,
+    sweep_every: Option<Span>,
+}
+
+impl TimingFile {
+    pub fn for_rules(&self) -> Timing {
+        let default = Timing::default();
+        let or = |given: Option<Span>, default| given.map_or(default, |span| span.0);
+        Timing {
+            order_ttl: or(self.order_ttl, default.order_ttl),
+            poll_after: or(self.poll_after, default.poll_after),
+            retry_base: or(self.retry_base, default.retry_base),
+            retry_cap: or(self.retry_cap, default.retry_cap),
+            lease: or(self.lease, default.lease),
+            http_timeout: or(self.http_timeout, default.http_timeout),
+        }
+    }
+
+    pub fn sweep_every(&self) -> Duration {
+        self.sweep_every.map_or(Duration::from_secs(60), |span| span.0)
+    }
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "Value")]
+struct Span(Duration);
+
+impl TryFrom<Value> for Span {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        let read = || {
+            let text = value.as_str()?;
+            let (count, unit) = text.split_at(text.find(|character: char| !character.is_ascii_digit())?);
+            let (_, ms) = [("ms", 1), ("s", 1000), ("m", 60_000), ("h", 3_600_000)]
+                .into_iter()
+                .find(|(name, _)| unit.trim().eq_ignore_ascii_case(name))?;
+            Some(Duration::from_millis(count.parse::<u64>().ok()?.checked_mul(ms)?))
+        };
+        let span = read().filter(|span| !span.is_zero() && *span <= 30 * DAY);
+        span.map(Self).ok_or("must be a whole number and ms, s, m or h, such as \"30s\", from 1ms to 720h")
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ProductFile {
+    pub sku: Sku,
+    pub name: String,
+    pub prices: BTreeMap<String, Value>,
+    #[serde(default = "yes")]
+    pub active: bool,
+}
+
+#[derive(Deserialize)]
+pub(super) struct AccountFile {
+    pub id: AccountId,
+    pub channel: Method,
+    pub currencies: Vec<Currency>,
+    pub region: Option<Region>,
+    #[serde(default = "yes")]
+    pub enabled: bool,
+    /// Checked and otherwise unused: routing takes accounts in the order of the file.
+    #[serde(rename = "weight")]
+    _weight: Option<NonZeroU32>,
+    #[serde(default)]
+    pub shared: bool,
+    #[serde(default)]
+    pub mixed_funding: bool,
+    /// Every other key. The channel refuses those that it doesn't know.
+    #[serde(flatten)]
+    pub channel_keys: Map<String, Value>,
+}
+
+/// A business system.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct System {
+    pub name: SystemName,
+    pub secret: Secrets,
+    pub callback_url: Endpoint,
+    #[serde(default)]
+    pub ack: Ack,
+    #[serde(default = "delivery_tries")]
+    pub max_tries: NonZeroU32,
+    pub events: Option<Vec<Topic>>,
+}
+
+/// What counts as accepting a delivery.
+#[derive(Debug, Clone, Copy, Default, Deserialize)]
+pub enum Ack {
+    #[default]
+    #[serde(rename = "success_body")]
+    SuccessBody,
+    #[serde(rename = "2xx")]
+    Any2xx,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Alerts {
+    pub desk_url: Option<Endpoint>,
+    pub pager_url: Option<Endpoint>,
+    pub secret: Option<Secrets>,
+}
+
+fn yes() -> bool {
+    true
+}
+
+fn delivery_tries() -> NonZeroU32 {
+    const { NonZeroU32::new(DEFAULT_DELIVERY_TRIES).unwrap() }
+}

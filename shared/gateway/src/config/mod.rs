@@ -1,0 +1,207 @@
+//! The configuration, checked whole before anything uses it.
+
+mod document;
+mod file;
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+pub use document::{ConfigError, Document};
+pub use paylatch_channels::settings::{Endpoint, Invalid, Secrets, is_loopback};
+use paylatch_channels::{Channel, registry, settings};
+use paylatch_domain::model::*;
+use strum::VariantArray;
+
+use self::file::{AccountFile, ConfigFile, ProductFile};
+pub use self::file::{Ack, Alerts, System};
+use crate::signing;
+
+/// API Gateway gives a request 30 seconds, and opening a session must fit in them.
+const MAX_DEPLOYED_HTTP_TIMEOUT: Duration = Duration::from_secs(20);
+
+pub struct Config {
+    pub policy: Policy,
+    /// `None` only until a local run has filled it in.
+    pub public_url: Option<Endpoint>,
+    pub allow_unsigned_orders: bool,
+    pub allowed_origins: Vec<String>,
+    pub admin_token: Option<Secrets>,
+    pub sweep_every: Duration,
+    pub products: Vec<Product>,
+    pub systems: Vec<System>,
+    pub alerts: Alerts,
+    channels: BTreeMap<AccountId, Arc<dyn Channel>>,
+}
+
+impl Config {
+    pub fn new(document: &Document) -> Result<Self, Invalid> {
+        let file: ConfigFile = settings::read(document.value())?;
+        distinct("accounts", "id", file.accounts.iter().map(|account| account.id.as_str()))?;
+        distinct("systems", "name", file.systems.iter().map(|system| system.name.as_str()))?;
+        distinct("products", "sku", file.products.iter().map(|product| product.sku.as_str()))?;
+        let built = each("accounts", file.accounts, account)?;
+        let systems = each("systems", file.systems, |system| signing_keys(&system.secret).map(|()| system))?;
+        file.alerts.secret.iter().try_for_each(signing_keys).map_err(|invalid| invalid.within("alerts"))?;
+        for (name, channels) in &file.methods {
+            method(name, channels).map_err(|problem| Invalid::new(format!("methods.{name}"), problem))?;
+        }
+        let subscription = |system: &System| {
+            let topics = system.events.clone().unwrap_or_else(|| Topic::VARIANTS.to_vec());
+            (system.name.clone(), Subscription { topics, max_tries: system.max_tries.get() })
+        };
+        let config = Self {
+            channels: built
+                .iter()
+                .map(|(account, channel)| (account.source.account.clone(), channel.clone()))
+                .collect(),
+            policy: Policy {
+                order_prefix: file.order_prefix,
+                region: file.region,
+                timing: file.timing.for_rules(),
+                accounts: built.into_iter().map(|(account, _)| account).collect(),
+                methods: file.methods,
+                systems: systems.iter().map(subscription).collect(),
+                has_desk: file.alerts.desk_url.is_some(),
+                has_pager: file.alerts.pager_url.is_some(),
+            },
+            public_url: file.public_url,
+            allow_unsigned_orders: file.allow_unsigned_orders,
+            allowed_origins: each("allowed_origins", file.allowed_origins, allowed_origin)?,
+            admin_token: file.admin_token,
+            sweep_every: file.timing.sweep_every(),
+            products: Vec::new(),
+            systems,
+            alerts: file.alerts,
+        };
+        Ok(Self { products: each("products", file.products, |file| product(file, &config))?, ..config })
+    }
+
+    /// What a local run tolerates and a deployment does not.
+    pub fn check_deployable(&self) -> Result<(), Invalid> {
+        if self.public_url.is_none() {
+            return Err(Invalid::new("public_url", "is needed once deployed: set it to the stack's ApiUrl output"));
+        }
+        if self.policy.timing.http_timeout > MAX_DEPLOYED_HTTP_TIMEOUT {
+            return Err(Invalid::new("timing.http_timeout", "must be 20s or less once deployed"));
+        }
+        for (index, Account { source, .. }) in self.policy.accounts.iter().enumerate() {
+            if registry::find(source.channel.as_str()).is_some_and(|entry| entry.local_only) {
+                let problem =
+                    format!("`{}` takes unsigned callbacks and is for local runs only: remove it", source.channel);
+                return Err(Invalid::new(format!("accounts[{index}].channel"), problem));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether every account that takes the price's currency can charge exactly that.
+    pub fn check_price(&self, price: Money) -> Result<(), String> {
+        let mut takers = self.policy.accounts.iter().filter(|account| account.currencies.contains(&price.currency()));
+        match takers.find(|account| self.channel(&account.source).is_ok_and(|channel| !channel.can_charge(price))) {
+            Some(account) => Err(format!("{} cannot charge exactly {price}: round it", account.source.channel)),
+            None => Ok(()),
+        }
+    }
+
+    pub fn system(&self, name: &str) -> Option<&System> {
+        self.systems.iter().find(|system| system.name.as_str() == name)
+    }
+
+    pub(crate) fn channel(&self, source: &Source) -> Result<&dyn Channel, Failure> {
+        let known = self.policy.accounts.iter().any(|account| account.source == *source);
+        let channel = self.channels.get(&source.account).filter(|_| known);
+        channel.map(Arc::as_ref).ok_or_else(|| FailureName::NotConfigured.with_code(&source.account))
+    }
+}
+
+/// Scheme, host and port, as a browser sends them in `Origin`. An app's own scheme has one too.
+pub fn origin_of(url: &url::Url) -> String {
+    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+    format!("{}://{}{port}", url.scheme(), url.host_str().unwrap_or_default())
+}
+
+fn each<T, U>(list: &str, entries: Vec<T>, read: impl Fn(T) -> Result<U, Invalid>) -> Result<Vec<U>, Invalid> {
+    let read = |(index, entry)| read(entry).map_err(|invalid: Invalid| invalid.within(&format!("{list}[{index}]")));
+    entries.into_iter().enumerate().map(read).collect()
+}
+
+fn distinct<'a>(list: &str, key: &str, values: impl Iterator<Item = &'a str>) -> Result<(), Invalid> {
+    let mut seen = BTreeMap::new();
+    for (index, value) in values.enumerate() {
+        if let Some(first) = seen.insert(value, index) {
+            let problem = format!("`{value}` is already used by {list}[{first}]: choose another");
+            return Err(Invalid::new(format!("{list}[{index}].{key}"), problem));
+        }
+    }
+    Ok(())
+}
+
+fn no_such_channel(name: &Method) -> String {
+    let names: Vec<_> = registry::CHANNELS.iter().map(|entry| entry.name).collect();
+    format!("there is no channel `{name}`: use one of {}", names.join(", "))
+}
+
+fn account(file: AccountFile) -> Result<(Account, Arc<dyn Channel>), Invalid> {
+    let entry = registry::find(file.channel.as_str());
+    let entry = entry.ok_or_else(|| Invalid::new("channel", no_such_channel(&file.channel)))?;
+    if file.currencies.is_empty() {
+        return Err(Invalid::new("currencies", "must name at least one currency, such as [\"USD\"]"));
+    }
+    let channel = (entry.build)(file.channel_keys)?;
+    let capabilities = channel.capabilities();
+    let account = Account {
+        source: Source { channel: file.channel, account: file.id },
+        enabled: file.enabled,
+        region: file.region,
+        currencies: file.currencies,
+        render_types: capabilities.render_types.to_vec(),
+        traits: Traits {
+            answers_queries: channel.queries().is_some(),
+            closes_sessions: channel.closing().is_some(),
+            several_attempts: capabilities.several_attempts,
+            attempts_resume: capabilities.attempts_resume,
+            keeps_refund_status: capabilities.keeps_refund_status,
+            shared: file.shared,
+            mixed_funding: file.mixed_funding,
+        },
+    };
+    Ok((account, channel))
+}
+
+fn product(file: ProductFile, config: &Config) -> Result<Product, Invalid> {
+    let price = |(code, amount): (&String, &serde_json::Value)| {
+        let invalid = |problem: String| Invalid::new(format!("prices.{code}"), problem);
+        let currency: Currency = code.parse().map_err(|error| invalid(format!("`{code}` {error}")))?;
+        let text = amount
+            .as_str()
+            .ok_or_else(|| invalid(format!("put the price in quotes, so it stays exact: \"{amount}\"")))?;
+        let price = Money::from_major(text, currency).map_err(|error| invalid(format!("\"{text}\" {error}")))?;
+        config.check_price(price).map(|()| price).map_err(invalid)
+    };
+    let prices = file.prices.iter().map(price).collect::<Result<_, _>>()?;
+    Product::new(file.sku, file.name, prices, file.active).map_err(|problem| Invalid::new("", problem))
+}
+
+fn signing_keys(secrets: &Secrets) -> Result<(), Invalid> {
+    if secrets.iter().all(|secret| signing::standard_key(secret).is_some()) {
+        return Ok(());
+    }
+    Err(Invalid::new("secret", "what follows whsec_ must be base64: fix it, or drop the prefix"))
+}
+
+fn method(name: &Method, channels: &[Method]) -> Result<(), String> {
+    if name.as_str() == "checkout" || registry::find(name.as_str()).is_some() {
+        return Err("this name is taken: choose another".to_owned());
+    }
+    match channels.iter().find(|channel| registry::find(channel.as_str()).is_none()) {
+        Some(unknown) => Err(no_such_channel(unknown)),
+        None if channels.is_empty() => Err("must list at least one channel".to_owned()),
+        None => Ok(()),
+    }
+}
+
+fn allowed_origin(text: String) -> Result<String, Invalid> {
+    let url = url::Url::parse(&text).ok().filter(|url| matches!(url.path(), "" | "/") && url.query().is_none());
+    url.as_ref()
+        .map(origin_of)
+        .ok_or_else(|| Invalid::new("", "must be an origin with no path, such as https://shop.example.com"))
+}

@@ -1,0 +1,94 @@
+//! What a function holds between invocations: its clients, and the configuration as last read.
+
+use std::{sync::Arc, time::Duration};
+
+use paylatch_channels::http::Http;
+use paylatch_store::{Queue, StoreError, Table};
+use tokio::{sync::Mutex, time::Instant};
+
+use crate::{
+    Gateway,
+    config::{Config, Document},
+};
+
+const KEEP_CONFIG: Duration = Duration::from_secs(60);
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unavailable {
+    #[error("this gateway has no configuration yet: run `paylatch config push`")]
+    Unconfigured,
+    #[error("this gateway cannot read its configuration: see its log, and run `paylatch config push`")]
+    Unreadable,
+}
+
+#[derive(Clone)]
+pub struct Deployment {
+    pub(crate) table: Table,
+    pub(crate) queue: Queue,
+    source: ConfigSource,
+}
+
+#[derive(Clone)]
+enum ConfigSource {
+    Fixed(Gateway),
+    Secret { client: aws_sdk_secretsmanager::Client, id: String, cached: Arc<Mutex<Option<(Instant, Gateway)>>> },
+}
+
+impl Gateway {
+    fn new(config: Config, table: &Table, queue: &Queue) -> Self {
+        let http = Arc::new(Http::new(config.policy.timing.http_timeout));
+        Self { config: Arc::new(config), table: table.clone(), queue: queue.clone(), http }
+    }
+}
+
+impl Deployment {
+    pub fn fixed(config: Config, table: Table, queue: Queue) -> Self {
+        Self { source: ConfigSource::Fixed(Gateway::new(config, &table, &queue)), table, queue }
+    }
+
+    /// From `PAYLATCH_TABLE`, `PAYLATCH_QUEUE_URL`, and either `PAYLATCH_CONFIG` (a file) or `PAYLATCH_SECRET`.
+    pub async fn from_environment() -> Result<Self, Box<dyn std::error::Error + Send + Sync>> {
+        let variable = |name| std::env::var(name).map_err(|_| format!("the environment variable {name} is not set"));
+        let (table, queue) = (variable("PAYLATCH_TABLE")?, variable("PAYLATCH_QUEUE_URL")?);
+        let aws = paylatch_store::from_environment().await;
+        let (table, queue) = (Table::new(&aws, &table), Queue::new(&aws, &queue));
+        if let Ok(path) = variable("PAYLATCH_CONFIG") {
+            let (_, config) = Document::load(path.as_ref(), variable("PAYLATCH_URL").ok().as_deref())?;
+            return Ok(Self::fixed(config, table, queue));
+        }
+        Ok(Self::with_secret(aws_sdk_secretsmanager::Client::new(&aws), variable("PAYLATCH_SECRET")?, table, queue))
+    }
+
+    pub fn with_secret(client: aws_sdk_secretsmanager::Client, id: String, table: Table, queue: Queue) -> Self {
+        Self { table, queue, source: ConfigSource::Secret { client, id, cached: Arc::default() } }
+    }
+
+    /// The gateway under a configuration at most a minute old, or else the last good one.
+    pub async fn gateway(&self) -> Result<Gateway, Unavailable> {
+        let (client, id, mut cached) = match &self.source {
+            ConfigSource::Fixed(gateway) => return Ok(gateway.clone()),
+            ConfigSource::Secret { client, id, cached } => (client, id, cached.lock().await),
+        };
+        let gateway = match cached.clone() {
+            Some((read_at, gateway)) if read_at.elapsed() < KEEP_CONFIG => return Ok(gateway),
+            last => match fetch(client, id).await {
+                Ok(config) => Gateway::new(config, &self.table, &self.queue),
+                Err(unavailable) => last.ok_or(unavailable)?.1,
+            },
+        };
+        *cached = Some((Instant::now(), gateway.clone()));
+        Ok(gateway)
+    }
+}
+
+async fn fetch(client: &aws_sdk_secretsmanager::Client, id: &str) -> Result<Config, Unavailable> {
+    let unreadable = |error: &dyn std::error::Error| {
+        tracing::error!(%error, "the configuration cannot be read");
+        Unavailable::Unreadable
+    };
+    let secret = client.get_secret_value().secret_id(id).send().await;
+    let secret = secret.map_err(|error| unreadable(&StoreError::call("GetSecretValue", &error)))?;
+    let document = Document::from_secret(secret.secret_string().unwrap_or("{}")).map_err(|error| unreadable(&error))?;
+    let config = Config::new(&document.ok_or(Unavailable::Unconfigured)?);
+    config.and_then(|config| config.check_deployable().map(|()| config)).map_err(|error| unreadable(&error))
+}

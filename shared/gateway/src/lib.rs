@@ -1,0 +1,42 @@
+//! The configuration and the use cases. Each use case loads, asks the core to decide, commits and rings.
+
+mod callbacks;
+mod catalogue;
+mod checkout;
+pub mod clock;
+pub mod config;
+mod deployment;
+mod errands;
+pub mod logging;
+mod operator;
+pub mod signing;
+mod sweep;
+mod tasks;
+mod transact;
+pub mod views;
+pub mod web;
+mod webhooks;
+
+use std::sync::Arc;
+
+pub use callbacks::CallbackError;
+pub use catalogue::stock;
+pub use checkout::Opening;
+pub use deployment::{Deployment, Unavailable};
+pub use operator::OrderFile;
+use paylatch_channels::http::Http;
+pub use paylatch_channels::{Acknowledgement, Client};
+pub use paylatch_store::{Message, Shelf, case_status, event_status, task_status};
+use paylatch_store::{Queue, Table};
+pub use transact::Error;
+
+use crate::config::Config;
+
+/// One configuration, with the table and the queue. Cheap to clone.
+#[derive(Clone)]
+pub struct Gateway {
+    pub config: Arc<Config>,
+    table: Table,
+    queue: Queue,
+    http: Arc<Http>,
+}

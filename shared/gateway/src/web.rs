@@ -1,0 +1,146 @@
+//! What the three HTTP functions share: the reply envelope, errors, and reading requests within bounds.
+
+use axum::{
+    Json, Router,
+    body::{Body, Bytes},
+    extract::{FromRequestParts, Path},
+    http::{StatusCode, request::Parts},
+    response::{IntoResponse, Response},
+};
+use paylatch_domain::model::{OrderNo, Refusal};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use crate::{Deployment, Error, Gateway, signing::BadSignature};
+
+pub const MAX_BODY_BYTES: usize = 64 << 10;
+/// An error may quote a field's name, which is the caller's text.
+const MAX_MESSAGE_CHARS: usize = 400;
+
+pub type Reply = Result<Json<Value>, ApiError>;
+
+pub fn data(value: impl Serialize) -> Reply {
+    Ok(Json(json!({ "data": value })))
+}
+
+#[derive(Debug, Serialize)]
+pub struct ApiError {
+    #[serde(skip)]
+    status: StatusCode,
+    code: &'static str,
+    message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    order_no: Option<OrderNo>,
+}
+
+impl ApiError {
+    pub fn new(status: StatusCode, code: &'static str, message: impl ToString) -> Self {
+        Self { status, code, message: message.to_string().chars().take(MAX_MESSAGE_CHARS).collect(), order_no: None }
+    }
+
+    pub fn bad_request(message: impl ToString) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, "bad_request", message)
+    }
+
+    pub fn unauthorized(message: impl ToString) -> Self {
+        Self::new(StatusCode::UNAUTHORIZED, "unauthorized", message)
+    }
+
+    pub fn not_found() -> Self {
+        Self::new(StatusCode::NOT_FOUND, "not_found", "there is no such route")
+    }
+
+    fn unavailable(message: impl ToString) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", message)
+    }
+
+    pub fn about(self, order_no: OrderNo) -> Self {
+        Self { order_no: Some(order_no), ..self }
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        (self.status, Json(json!({ "error": self }))).into_response()
+    }
+}
+
+impl From<Refusal> for ApiError {
+    fn from(refusal: Refusal) -> Self {
+        use Refusal::*;
+        let status = match refusal {
+            UnknownMethod | UnsupportedCurrency | UnsupportedRenderType | TotalTooLarge => StatusCode::BAD_REQUEST,
+            NonceUsed => StatusCode::UNAUTHORIZED,
+            ProductNotFound | OrderNotFound => StatusCode::NOT_FOUND,
+            RequestInProgress | PriceChanged(_) | OrderNotPending | PaymentInProgress | TooManySessions => {
+                StatusCode::CONFLICT
+            }
+            IdempotencyConflict => StatusCode::UNPROCESSABLE_ENTITY,
+            NoAccount => StatusCode::SERVICE_UNAVAILABLE,
+        };
+        Self::new(status, (&refusal).into(), refusal)
+    }
+}
+
+impl From<Error> for ApiError {
+    fn from(error: Error) -> Self {
+        if let Error::Refused(refusal) = error {
+            return refusal.into();
+        }
+        tracing::error!(%error, "the request failed");
+        Self::unavailable("the gateway's store is busy or down: try again")
+    }
+}
+
+impl From<BadSignature> for ApiError {
+    fn from(bad: BadSignature) -> Self {
+        Self::unauthorized(bad)
+    }
+}
+
+impl FromRequestParts<Deployment> for Gateway {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(_: &mut Parts, deployment: &Deployment) -> Result<Self, ApiError> {
+        deployment.gateway().await.map_err(ApiError::unavailable)
+    }
+}
+
+/// The order number in the path. One that could not be ours is simply not found.
+pub struct OrderPath(pub OrderNo);
+
+impl<S: Send + Sync> FromRequestParts<S> for OrderPath {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        let path = Path::from_request_parts(parts, state).await;
+        path.map(|Path(order_no)| Self(order_no)).map_err(|_| Refusal::OrderNotFound.into())
+    }
+}
+
+pub async fn read_body(body: Body, limit: usize) -> Result<Bytes, ApiError> {
+    let message = || format!("the body is over {} KiB, or was cut short", limit >> 10);
+    let bytes = axum::body::to_bytes(body, limit).await;
+    bytes.map_err(|_| ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "payload_too_large", message()))
+}
+
+/// Reads a JSON object. An error names the field.
+pub fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, ApiError> {
+    // serde would also fill a struct from an array, by position.
+    if !body.trim_ascii_start().starts_with(b"{") {
+        return Err(ApiError::bad_request("the body must be a JSON object"));
+    }
+    let mut reader = serde_json::Deserializer::from_slice(body);
+    let value = serde_path_to_error::deserialize(&mut reader).map_err(|error| match error.path().iter().next() {
+        Some(_) if error.inner().is_data() => ApiError::bad_request(error),
+        _ => ApiError::bad_request(error.inner()),
+    })?;
+    reader.end().map(|()| value).map_err(ApiError::bad_request)
+}
+
+/// Gives a function's routes their state, and errors in our envelope for every other path and method.
+pub fn serve(routes: Router<Deployment>, deployment: Deployment) -> Router {
+    let wrong_method =
+        async || ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "wrong HTTP method");
+    routes.method_not_allowed_fallback(wrong_method).fallback(async || ApiError::not_found()).with_state(deployment)
+}

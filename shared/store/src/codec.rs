@@ -1,0 +1,89 @@
+//! An item as DynamoDB holds it: a JSON document with its format and version, beside its index keys.
+
+use std::{collections::HashMap, sync::Arc};
+
+use aws_sdk_dynamodb::{primitives::Blob, types::AttributeValue};
+use paylatch_domain::{Versioned, model::*};
+
+use crate::{
+    StoreError, index,
+    schema::{EXPIRES, KEY},
+};
+
+pub(crate) type Row = HashMap<String, AttributeValue>;
+
+/// Raised when an item gains something that an earlier release would misread or drop.
+const FORMAT_VERSION: u64 = 1;
+const FORMAT: &str = "format";
+pub(crate) const VERSION: &str = "version";
+const DOCUMENT: &str = "doc";
+const BODY: &str = "body";
+/// How many further rows hold the rest of an event's body.
+const PARTS: &str = "parts";
+/// Well under DynamoDB's 400 KB to a row.
+const PART_BYTES: usize = 256 << 10;
+
+pub(crate) fn number(value: impl ToString) -> AttributeValue {
+    AttributeValue::N(value.to_string())
+}
+
+pub(crate) fn text<'a>(row: &'a Row, name: &str) -> Option<&'a str> {
+    row.get(name)?.as_s().ok().map(String::as_str)
+}
+
+fn count(row: &Row, name: &str) -> Option<u64> {
+    row.get(name)?.as_n().ok()?.parse().ok()
+}
+
+pub(crate) fn key_of(row: &Row) -> Option<Key> {
+    let (kind, name) = text(row, KEY)?.split_once('#')?;
+    Some(Key { kind: kind.parse().ok()?, name: name.into() })
+}
+
+fn part_key(key: &Key, part: u64) -> String {
+    format!("part#{part}#{key}")
+}
+
+/// The item's row, and the rows for what of an event's body doesn't fit in it.
+pub(crate) fn encode(key: &Key, version: u64, item: &Item) -> (Row, Vec<Row>) {
+    let blank = |name: String| {
+        let mut row =
+            Row::from([(KEY.to_owned(), AttributeValue::S(name)), (FORMAT.to_owned(), number(FORMAT_VERSION))]);
+        row.extend(index::expiry(item).map(|at| (EXPIRES.to_owned(), number(at.0 / 1000 + 1))));
+        row
+    };
+    let with_body = |mut row: Row, bytes: &[u8]| {
+        row.insert(BODY.to_owned(), AttributeValue::B(Blob::new(bytes)));
+        row
+    };
+    let mut row = blank(key.to_string());
+    let document = serde_json::to_string(item).expect("items hold only strings, integers and maps keyed by strings");
+    row.extend([(VERSION.to_owned(), number(version)), (DOCUMENT.to_owned(), AttributeValue::S(document))]);
+    row.extend(index::keys(key, item).into_iter().map(|(name, value)| (name.to_owned(), AttributeValue::S(value))));
+
+    let mut chunks = Event::within(item).into_iter().flat_map(|event| event.body.chunks(PART_BYTES));
+    let Some(first) = chunks.next() else { return (row, Vec::new()) };
+    let parts: Vec<_> = chunks.zip(1..).map(|(bytes, part)| with_body(blank(part_key(key, part)), bytes)).collect();
+    if !parts.is_empty() {
+        row.insert(PARTS.to_owned(), number(parts.len()));
+    }
+    (with_body(row, first), parts)
+}
+
+pub(crate) fn part_keys(key: &Key, row: &Row) -> Vec<String> {
+    (1..=count(row, PARTS).unwrap_or(0)).map(|part| part_key(key, part)).collect()
+}
+
+pub(crate) fn decode(key: &Key, row: &Row, parts: &[Row]) -> Result<Versioned, StoreError> {
+    let read = || {
+        count(row, FORMAT).filter(|format| *format <= FORMAT_VERSION)?;
+        let mut item =
+            Item::deserialize(key.kind, &mut serde_json::Deserializer::from_str(text(row, DOCUMENT)?)).ok()?;
+        if let Item::Event(event) = &mut item {
+            let chunks = std::iter::once(row).chain(parts).filter_map(|row| row.get(BODY)?.as_b().ok());
+            Arc::make_mut(event).body = chunks.map(Blob::as_ref).collect::<Vec<_>>().concat().into();
+        }
+        Some(Versioned { version: count(row, VERSION)?, item })
+    };
+    read().ok_or_else(|| StoreError::Unreadable(key.clone()))
+}

@@ -1,0 +1,130 @@
+//! Where each item stands in the indexes, and when it expires.
+
+use std::time::Duration;
+
+use paylatch_domain::model::*;
+
+use crate::schema::{DUE, FILE, SHELF};
+
+/// Both may be raised in a later release, and never lowered: readers ask every shard.
+pub(crate) const DUE_SHARDS: u8 = 8;
+const SHELF_SHARDS: u8 = 4;
+const KEEP_FINISHED: Duration = Duration::from_hours(90 * 24);
+
+/// The items of one kind and status.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Shelf {
+    pub kind: Kind,
+    pub status: &'static str,
+}
+
+impl Shelf {
+    /// The statuses that items of this kind are listed by.
+    pub fn statuses(kind: Kind) -> &'static [&'static str] {
+        match kind {
+            Kind::Order => <OrderStatus as strum::VariantNames>::VARIANTS,
+            Kind::Event => &["pending", "processed"],
+            Kind::Task => &["pending", "processing", "succeeded", "failed", "withdrawn"],
+            Kind::Case => &["open", "resolved"],
+            Kind::Product => &["active", "inactive"],
+            _ => &[],
+        }
+    }
+
+    pub fn of(item: &Item) -> Option<Self> {
+        let (kind, status) = match item {
+            Item::Order(order) => (Kind::Order, order.status().into()),
+            Item::Event(event) => (Kind::Event, event_status(event)),
+            Item::Task(task) => (Kind::Task, task_status(task)),
+            Item::Case(case) => (Kind::Case, case_status(case)),
+            Item::Product(product) => (Kind::Product, if product.active { "active" } else { "inactive" }),
+            _ => return None,
+        };
+        Some(Self { kind, status })
+    }
+
+    fn shards(self) -> u8 {
+        if self.kind == Kind::Product { 1 } else { SHELF_SHARDS }
+    }
+
+    fn partition(self, shard: u8) -> String {
+        // Running tasks stay among the pending, which spares two index writes on every try.
+        let status = if self.status == "processing" { "pending" } else { self.status };
+        format!("{}#{status}#{shard}", self.kind)
+    }
+
+    pub(crate) fn partitions(self) -> impl Iterator<Item = String> {
+        (0..self.shards()).map(move |shard| self.partition(shard))
+    }
+}
+
+pub fn event_status(event: &Event) -> &'static str {
+    if event.is_closed() { "processed" } else { "pending" }
+}
+
+pub fn case_status(_case: &Case) -> &'static str {
+    "open"
+}
+
+pub fn task_status(task: &Task) -> &'static str {
+    match task.state {
+        TaskState::Due(_) | TaskState::Parked => "pending",
+        TaskState::Leased { .. } => "processing",
+        TaskState::Succeeded(_) => "succeeded",
+        TaskState::Failed => "failed",
+        TaskState::Withdrawn(_) => "withdrawn",
+    }
+}
+
+/// Padded, so that text order is time order.
+pub(crate) fn sortable(time: Timestamp) -> String {
+    format!("{:015}", time.0)
+}
+
+pub(crate) fn order_file(order_no: &OrderNo) -> String {
+    format!("order#{order_no}")
+}
+
+pub(crate) fn label_file(text: &Digest) -> String {
+    format!("label#{text}")
+}
+
+/// The item's index keys, by attribute.
+pub(crate) fn keys(key: &Key, item: &Item) -> Vec<(&'static str, String)> {
+    let digest = Digest::of([key.name.as_bytes()]);
+    let spread = u8::from_str_radix(&digest.as_str()[..2], 16).unwrap_or_default();
+    let by_age = |time| format!("{}-{}", sortable(time), &digest.as_str()[..12]);
+    let (rank, file) = match item {
+        Item::Order(order) => (by_age(order.created_at), None),
+        Item::Event(event) => (by_age(event.received_at), event.order_no.as_ref().map(order_file)),
+        Item::Task(task) => (by_age(task.since), task.order_no.as_ref().map(order_file)),
+        Item::Case(case) => (by_age(case.opened_at), case.order_no.as_ref().map(order_file)),
+        Item::Label(label) => (by_age(label.created_at), Some(label_file(&label.text))),
+        Item::Product(_) => (digest.to_string(), None),
+        _ => return Vec::new(),
+    };
+    let mut keys = vec![(SHELF.sort, rank)];
+    keys.extend(file.map(|file| (FILE.partition, file)));
+    keys.extend(Shelf::of(item).map(|shelf| (SHELF.partition, shelf.partition(spread % shelf.shards()))));
+    if let Some(due_at) = Task::within(item).and_then(Task::due_at) {
+        keys.extend([(DUE.partition, (spread % DUE_SHARDS).to_string()), (DUE.sort, sortable(due_at))]);
+    }
+    keys
+}
+
+/// Orders, cases, claims and unfinished work are kept for ever.
+pub(crate) fn expiry(item: &Item) -> Option<Timestamp> {
+    match item {
+        Item::Event(event) => match event.state {
+            EventState::Closed(at) => Some(at + KEEP_FINISHED),
+            _ => None,
+        },
+        Item::Task(task) => match task.state {
+            TaskState::Succeeded(at) | TaskState::Withdrawn(at) => Some(at + KEEP_FINISHED),
+            _ => None,
+        },
+        Item::Nonce(nonce) => Some(nonce.expires_at),
+        Item::Request(request) => Some(request.expires_at),
+        _ => None,
+    }
+}

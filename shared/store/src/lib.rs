@@ -1,0 +1,17 @@
+//! The table and the queue. They carry items and messages, and decide nothing.
+
+mod clients;
+mod codec;
+mod error;
+mod index;
+mod lists;
+mod queue;
+pub mod schema;
+mod table;
+
+pub use clients::{from_environment, loopback};
+pub use error::StoreError;
+pub use index::{Shelf, case_status, event_status, task_status};
+pub use lists::Page;
+pub use queue::{Message, Queue};
+pub use table::{Committed, Table};

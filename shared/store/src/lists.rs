@@ -1,0 +1,145 @@
+//! Reading the indexes. They lag, so they find work and list things, and never decide anything.
+
+use std::{cmp::Reverse, collections::BTreeSet, time::Duration};
+
+use aws_sdk_dynamodb::types::{AttributeValue, KeysAndAttributes};
+use futures::future::try_join_all;
+use paylatch_domain::model::*;
+
+use crate::{
+    Shelf, StoreError, Table,
+    codec::{self, Row},
+    index,
+    schema::{DUE, FILE, Index, KEY, SHELF},
+};
+
+/// DynamoDB's limit for one `BatchGetItem`.
+const BATCH: usize = 100;
+const MAX_BATCH_CALLS: u32 = 5;
+
+#[derive(Debug)]
+pub struct Page {
+    pub items: Vec<Item>,
+    pub next_cursor: Option<String>,
+}
+
+/// Which way a partition is read.
+#[derive(Clone, Copy)]
+enum Walk<'a> {
+    /// From the start, up to and including this.
+    UpTo(&'a str),
+    /// From the end, or from just before this.
+    Back(Option<&'a str>),
+}
+
+impl Table {
+    /// Tasks that are due or whose lease has run out: the longest overdue of each shard, about `limit` in all.
+    pub async fn overdue(&self, now: Timestamp, limit: usize) -> Result<Vec<TaskKey>, StoreError> {
+        let (now, share) = (index::sortable(now), limit.div_ceil(index::DUE_SHARDS.into()));
+        let shards = (0..index::DUE_SHARDS).map(|shard| self.query(DUE, shard.to_string(), Walk::UpTo(&now), share));
+        let mut due = try_join_all(shards).await?.concat();
+        due.sort();
+        Ok(due.into_iter().filter_map(|(_, key)| key.name.parse().ok()).collect())
+    }
+
+    /// A page of the shelves taken together, newest first. An item may have left its shelf since it was indexed.
+    pub async fn list(&self, shelves: &[Shelf], cursor: Option<&str>, limit: usize) -> Result<Page, StoreError> {
+        let partitions = shelves.iter().flat_map(|shelf| shelf.partitions()).collect();
+        self.page(SHELF, partitions, cursor, limit).await
+    }
+
+    /// An order's events, tasks and cases, newest first.
+    pub async fn file_of(&self, order_no: &OrderNo, limit: usize) -> Result<Page, StoreError> {
+        self.page(FILE, [index::order_file(order_no)].into(), None, limit).await
+    }
+
+    /// The labels that bear this text, newest first.
+    pub async fn labelled(&self, text: &str, cursor: Option<&str>, limit: usize) -> Result<Page, StoreError> {
+        self.page(FILE, [index::label_file(&Label::digest(text))].into(), cursor, limit).await
+    }
+
+    async fn page(
+        &self,
+        index: Index,
+        partitions: BTreeSet<String>,
+        cursor: Option<&str>,
+        limit: usize,
+    ) -> Result<Page, StoreError> {
+        let queries =
+            partitions.into_iter().map(|partition| self.query(index, partition, Walk::Back(cursor), limit + 1));
+        let mut entries = try_join_all(queries).await?.concat();
+        entries.sort_by_key(|entry| Reverse(entry.clone()));
+        // An item that is changing status can stand on two shelves for a moment.
+        entries.dedup();
+        let more = entries.len() > limit;
+        entries.truncate(limit);
+        let next_cursor = entries.last().filter(|_| more).map(|(rank, _)| rank.clone());
+        let keys: Vec<_> = entries.into_iter().map(|(_, key)| key).collect();
+        Ok(Page { items: self.get_many(&keys).await?, next_cursor })
+    }
+
+    /// Sort keys and item keys. Keys-only rows are small, so one call's megabyte holds any limit that we use.
+    async fn query(
+        &self,
+        index: Index,
+        partition: String,
+        walk: Walk<'_>,
+        limit: usize,
+    ) -> Result<Vec<(String, Key)>, StoreError> {
+        let query = self.client.query().table_name(&*self.name).index_name(index.name).limit(limit as i32);
+        let query = query
+            .scan_index_forward(matches!(walk, Walk::UpTo(_)))
+            .expression_attribute_names("#partition", index.partition)
+            .expression_attribute_values(":partition", AttributeValue::S(partition));
+        let bound = match walk {
+            Walk::UpTo(bound) => Some(("<=", bound)),
+            Walk::Back(bound) => bound.map(|bound| ("<", bound)),
+        };
+        let query = match bound {
+            None => query.key_condition_expression("#partition = :partition"),
+            Some((operator, bound)) => query
+                .key_condition_expression(format!("#partition = :partition AND #sort {operator} :bound"))
+                .expression_attribute_names("#sort", index.sort)
+                .expression_attribute_values(":bound", AttributeValue::S(bound.to_owned())),
+        };
+        let rows = query.send().await.map_err(|error| StoreError::call("Query", &error))?.items.unwrap_or_default();
+        Ok(rows
+            .iter()
+            .filter_map(|row| Some((codec::text(row, index.sort)?.to_owned(), codec::key_of(row)?)))
+            .collect())
+    }
+
+    /// In the order of `keys`. An item that is absent or unreadable is left out, so that it cannot hide the rest.
+    pub async fn get_many(&self, keys: &[Key]) -> Result<Vec<Item>, StoreError> {
+        let distinct: Vec<_> = keys.iter().collect::<BTreeSet<_>>().into_iter().collect();
+        let rows = try_join_all(distinct.chunks(BATCH).map(|batch| self.rows(batch))).await?.into_iter().flatten();
+        let mut rows: std::collections::BTreeMap<_, _> =
+            rows.filter_map(|row| Some((codec::key_of(&row)?, row))).collect();
+        let mut items = Vec::new();
+        for key in keys {
+            let Some(row) = rows.remove(key) else { continue };
+            match self.assemble(key, &row).await {
+                Err(error @ StoreError::Unreadable(_)) => tracing::warn!(%error, "left out of a list"),
+                stored => items.push(stored?.item),
+            }
+        }
+        Ok(items)
+    }
+
+    async fn rows(&self, keys: &[&Key]) -> Result<Vec<Row>, StoreError> {
+        let keys = keys.iter().map(|key| Row::from([(KEY.to_owned(), AttributeValue::S(key.to_string()))]));
+        let mut wanted = KeysAndAttributes::builder().set_keys(Some(keys.collect())).consistent_read(true).build().ok();
+        let mut rows = Vec::new();
+        for call in 0..MAX_BATCH_CALLS {
+            let Some(keys) = wanted.take().filter(|wanted| !wanted.keys.is_empty()) else { return Ok(rows) };
+            if call > 0 {
+                tokio::time::sleep(Duration::from_millis(25) * call).await;
+            }
+            let get = self.client.batch_get_item().request_items(&*self.name, keys).send().await;
+            let reply = get.map_err(|error| StoreError::call("BatchGetItem", &error))?;
+            rows.extend(reply.responses.into_iter().flat_map(|tables| tables.into_values().flatten()));
+            wanted = reply.unprocessed_keys.and_then(|tables| tables.into_values().next());
+        }
+        Err(StoreError::Call { operation: "BatchGetItem", cause: "throttled".to_owned() })
+    }
+}

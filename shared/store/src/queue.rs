@@ -1,0 +1,54 @@
+//! The doorbell. A message names a task and nothing else, so a lost, late or doubled one costs only time.
+
+use std::sync::Arc;
+
+use aws_config::SdkConfig;
+use aws_sdk_sqs::{Client, types::SendMessageBatchRequestEntry};
+use futures::{StreamExt, stream};
+use paylatch_domain::{Ring, model::TaskKey};
+use serde::{Deserialize, Serialize};
+
+use crate::StoreError;
+
+/// SQS's limit for one `SendMessageBatch`.
+const BATCH: usize = 10;
+const CALLS_AT_ONCE: usize = 8;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub task: TaskKey,
+    /// How many messages led to this one, itself included.
+    pub hops: u8,
+}
+
+#[derive(Debug, Clone)]
+pub struct Queue {
+    client: Client,
+    url: Arc<str>,
+}
+
+impl Queue {
+    pub fn new(aws: &SdkConfig, url: &str) -> Self {
+        Self { client: Client::new(aws), url: url.into() }
+    }
+
+    /// Sends all that it can, and reports the first failure.
+    pub async fn ring(&self, rings: &[Ring]) -> Result<(), StoreError> {
+        let calls: Vec<_> = rings.chunks(BATCH).map(|batch| self.send(batch)).collect();
+        stream::iter(calls).buffer_unordered(CALLS_AT_ONCE).collect::<Vec<_>>().await.into_iter().collect()
+    }
+
+    async fn send(&self, rings: &[Ring]) -> Result<(), StoreError> {
+        let entries = rings.iter().enumerate().filter_map(|(id, ring)| {
+            let body = serde_json::to_string(&Message { task: ring.task.clone(), hops: ring.hops }).ok();
+            // Rounded down: the worker waits out the last fraction of a second.
+            let entry = SendMessageBatchRequestEntry::builder().delay_seconds(ring.delay.as_secs() as i32);
+            entry.id(id.to_string()).set_message_body(body).build().ok()
+        });
+        let send = self.client.send_message_batch().queue_url(&*self.url).set_entries(Some(entries.collect()));
+        match send.send().await.map_err(|error| StoreError::call("SendMessageBatch", &error))?.failed().first() {
+            Some(failed) => Err(StoreError::Call { operation: "SendMessageBatch", cause: failed.code.clone() }),
+            None => Ok(()),
+        }
+    }
+}
