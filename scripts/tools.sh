@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# Sourced from the repository's root. Installs Python-packaged tools under .tools/, each set in a virtual environment
+# of its own, and keeps the AWS tools off the network.
+
+# usage: install_tools NAME REQUIREMENT...
+install_tools() {
+    local venv="$PWD/.tools/$1"
+    shift
+    if [ "$(cat "$venv/installed" 2>/dev/null)" != "$*" ]; then
+        echo "Installing $*"
+        rm -rf "$venv"
+        python3 -m venv "$venv"
+        "$venv/bin/pip" install --quiet "$@"
+        echo "$*" >"$venv/installed"
+    fi
+}
+
+install_sam() {
+    install_tools sam 'aws-sam-cli==1.170.*'
+    PATH="$PWD/.tools/sam/bin:$PATH"
+}
+
+# Static credentials and a loopback endpoint, so that nothing can reach a real account.
+use_local_aws() {
+    unset AWS_PROFILE AWS_SESSION_TOKEN
+    export AWS_ACCESS_KEY_ID=local AWS_SECRET_ACCESS_KEY=local AWS_REGION=us-east-1 AWS_DEFAULT_REGION=us-east-1
+    export AWS_ENDPOINT_URL="http://127.0.0.1:${MINISTACK_PORT:-4566}" AWS_EC2_METADATA_DISABLED=true
+    export AWS_CONFIG_FILE=/dev/null AWS_SHARED_CREDENTIALS_FILE=/dev/null
+    export SAM_CLI_TELEMETRY=0
+    # SAM looks for a newer version of itself unless its settings say that it just has.
+    export __SAM_CLI_APP_DIR="$PWD/.tools/sam-settings"
+    mkdir -p "$__SAM_CLI_APP_DIR"
+    echo "{\"telemetryEnabled\": false, \"lastVersionCheck\": $(date +%s)}" >"$__SAM_CLI_APP_DIR/metadata.json"
+}

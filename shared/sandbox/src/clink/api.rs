@@ -1,0 +1,141 @@
+//! The simulator's API. Like Clink, it reports most failures with HTTP 200.
+
+use std::time::Duration;
+
+use axum::{
+    Json, Router,
+    extract::{Path, Query, Request, State},
+    http::StatusCode,
+    middleware::{self, Next},
+    response::{IntoResponse, Response},
+    routing::{get, post},
+};
+use rust_decimal::Decimal;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{
+    Attempt, Checkout, Clink,
+    books::{date, number},
+};
+use crate::{MAX_KEPT, now_ms};
+
+/// Clink's limit in production.
+const MAX_SKEW_MS: u64 = 120_000;
+const HANG: Duration = Duration::from_secs(120);
+
+pub(super) fn routes(clink: &Clink) -> Router<Clink> {
+    Router::new()
+        .route("/checkout/session", post(create_checkout))
+        .route("/checkout/session/{id}", get(checkout))
+        .route("/order", get(attempts))
+        .route("/order/{id}", get(attempt))
+        .layer(middleware::from_fn_with_state(clink.clone(), gate))
+}
+
+async fn gate(State(clink): State<Clink>, request: Request, next: Next) -> Response {
+    let headers = request.headers();
+    let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
+    let timely = header("x-timestamp")
+        .and_then(|ms| ms.parse::<i64>().ok())
+        .is_some_and(|ms| ms.abs_diff(now_ms()) <= MAX_SKEW_MS);
+    if header("x-api-key") != Some(&clink.0.settings.secret_key) || !timely {
+        return (StatusCode::UNAUTHORIZED, "Unauthorized").into_response();
+    }
+    if clink.traffic().calls.len() < MAX_KEPT {
+        clink.traffic().calls.push(format!("{} {}", request.method(), request.uri().path()));
+    }
+    let switches = *clink.switches();
+    if switches.fail_calls {
+        return (StatusCode::INTERNAL_SERVER_ERROR, reply(Err((500, "System error")))).into_response();
+    }
+    let response = next.run(request).await;
+    if switches.hang_calls {
+        tokio::time::sleep(HANG).await;
+    }
+    response
+}
+
+fn reply(result: Result<Value, (u16, &str)>) -> Json<Value> {
+    Json(match result {
+        Ok(data) => json!({ "code": 200, "msg": "success", "data": data }),
+        Err((code, message)) => json!({ "code": code, "msg": message, "data": null }),
+    })
+}
+
+fn amount(value: &Value) -> Option<Decimal> {
+    value.as_number()?.to_string().parse().ok().filter(|amount| *amount > Decimal::ZERO)
+}
+
+fn check(request: &Value) -> Result<(Decimal, String), &'static str> {
+    let total = amount(&request["originalAmount"]).ok_or("originalAmount must be a number above zero")?;
+    let currency = request["originalCurrency"].as_str().ok_or("originalCurrency is required")?;
+    if ["JPY", "KRW", "IDR"].contains(&currency) && !total.is_integer() {
+        return Err("This currency takes whole amounts");
+    }
+    if ["customerId", "customerEmail", "referenceCustomerId"].iter().all(|field| !request[field].is_string()) {
+        return Err("CUSTOMER_NOT_FOUND");
+    }
+    let add = |sum: Decimal, line: &Value| {
+        line["name"].as_str()?;
+        sum.checked_add(amount(&line["unitAmount"])?.checked_mul(amount(&line["quantity"])?)?)
+    };
+    if request["priceDataList"].as_array().and_then(|lines| lines.iter().try_fold(Decimal::ZERO, add)) != Some(total) {
+        return Err("priceDataList must add up to originalAmount");
+    }
+    Ok((total, currency.to_owned()))
+}
+
+async fn create_checkout(State(clink): State<Clink>, Json(request): Json<Value>) -> Json<Value> {
+    let mut books = clink.books();
+    if books.checkouts.len() >= MAX_KEPT {
+        return reply(Err((500, "The simulator is full: restart it")));
+    }
+    reply(check(&request).map_err(|message| (400, message)).map(|(amount, currency)| {
+        let checkout = Checkout::new(request, amount, currency);
+        let created = json!({
+            "sessionId": checkout.id,
+            "url": format!("{}/pay/{}", clink.0.settings.url, checkout.id),
+            "originalAmount": number(amount),
+            "originalCurrency": checkout.currency,
+            "merchantReferenceId": checkout.request["merchantReferenceId"],
+            "uiMode": "hostedPage",
+            "expireTime": date(checkout.expires_at_ms),
+        });
+        books.checkouts.push(checkout);
+        created
+    }))
+}
+
+async fn checkout(State(clink): State<Clink>, Path(id): Path<String>) -> Json<Value> {
+    let books = clink.books();
+    reply(books.checkout(&id).map(|checkout| books.checkout_json(checkout)).ok_or((404, "Session not found")))
+}
+
+async fn attempt(State(clink): State<Clink>, Path(id): Path<String>) -> Json<Value> {
+    reply(clink.books().attempt(&id).map(|attempt| attempt.json()).ok_or((404, "Order not found")))
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Filter {
+    merchant_reference_id: Option<String>,
+    page_num: Option<u16>,
+    page_size: Option<usize>,
+}
+
+async fn attempts(State(clink): State<Clink>, Query(filter): Query<Filter>) -> Json<Value> {
+    let wanted = |attempt: &&Attempt| {
+        filter
+            .merchant_reference_id
+            .as_ref()
+            .is_none_or(|wanted| attempt.checkout.request["merchantReferenceId"] == *wanted)
+    };
+    let books = clink.books();
+    let all: Vec<_> = books.attempts.iter().filter(wanted).collect();
+    let size = filter.page_size.unwrap_or(20).min(50);
+    let page = all.iter().skip(usize::from(filter.page_num.unwrap_or(1).saturating_sub(1)) * size).take(size);
+    Json(
+        json!({ "code": 200, "msg": "Success", "total": all.len(), "rows": page.map(|attempt| attempt.json()).collect::<Vec<_>>() }),
+    )
+}

@@ -1,0 +1,46 @@
+//! Simulated channels and a demo shop, for local runs and tests. No deployed function links this crate.
+//!
+//! Nothing here uses the gateway's types or signing code, so a mistake there is not repeated here.
+
+pub mod clink;
+pub mod shop;
+mod switches;
+
+use std::{
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use hmac::{Hmac, KeyInit, Mac};
+pub use switches::Switches;
+
+/// The most sessions, purchases or log lines that the sandbox keeps in memory.
+const MAX_KEPT: usize = 100_000;
+
+fn mac(key: &[u8], parts: &[&[u8]]) -> Hmac<sha2::Sha256> {
+    let mut mac = Hmac::new_from_slice(key).expect("HMAC takes a key of any length");
+    parts.iter().for_each(|part| mac.update(part));
+    mac
+}
+
+fn hex_mac(key: &str, parts: &[&[u8]]) -> String {
+    hex::encode(mac(key.as_bytes(), parts).finalize().into_bytes())
+}
+
+fn now_ms() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}
+
+fn new_id(prefix: &str) -> String {
+    format!("{prefix}_{}", hex::encode(rand::random::<[u8; 8]>()))
+}
+
+fn lock<T>(state: &Mutex<T>) -> MutexGuard<'_, T> {
+    state.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// For loopback only, so it loads no certificates and ignores any proxy.
+pub fn http_client() -> reqwest::Client {
+    let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).redirect(reqwest::redirect::Policy::none());
+    client.timeout(Duration::from_secs(30)).build().expect("a client with no certificates always builds")
+}
