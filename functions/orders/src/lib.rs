@@ -24,6 +24,8 @@ pub fn routes(deployment: &Deployment) -> Router<Deployment> {
         .route("/api/v2/products", get(catalogue::products))
         .route("/api/checkout/create", post(guide::create))
         .route("/api/orders/{order_no}", get(guide::view))
+        // Set before the layer, so that a preflight passes through it.
+        .method_not_allowed_fallback(web::wrong_method)
         .layer(middleware::from_fn_with_state(deployment.clone(), cors::allow_listed_origins))
         .route("/pay/{order_no}", get(status_page::show))
         .route("/healthz", get(async |_: Gateway| web::data("ok")))

@@ -1,6 +1,6 @@
 //! The one way that anything changes: read what the core asks for, let it decide, commit, ring.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::future::try_join_all;
 use paylatch_domain::{Decision, Draft, Halt, Moment, Ring, Snapshot, decide, model::*};
@@ -14,6 +14,8 @@ const MAX_COMMITS: u32 = 12;
 const MAX_STORE_ERRORS: u32 = 2;
 /// A commit holds at most 100 items, so no decision needs more reads than this.
 const MAX_READS: u32 = 200;
+const MIN_PAUSE: Duration = Duration::from_millis(5);
+const MAX_PAUSE: Duration = Duration::from_secs(2);
 const RING_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(Debug, thiserror::Error)]
@@ -55,6 +57,7 @@ pub(crate) async fn commit<T>(
         if decision.commit.writes.is_empty() {
             return Ok((decision.result, rings));
         }
+        let started = Instant::now();
         let moved = match table.commit(&decision.commit).await {
             Ok(Committed::Yes) => {
                 log(&decision);
@@ -72,7 +75,9 @@ pub(crate) async fn commit<T>(
         };
         // An item that was only presumed absent is no sign of a rival, and needs no pause.
         if moved.is_empty() || moved.iter().any(|key| snapshot.contains_key(key)) {
-            tokio::time::sleep(Duration::from_millis(rand::random_range(0..=8 << round.min(5)))).await;
+            // Rivals spread out in units of what a commit takes just now, so the pause grows with the load.
+            let longest = (started.elapsed().max(MIN_PAUSE) * (2 << round.min(4))).min(MAX_PAUSE);
+            tokio::time::sleep(rand::random_range(Duration::ZERO..=longest)).await;
         }
         let fresh = try_join_all(moved.iter().map(|key| table.get(key))).await?;
         snapshot.extend(moved.into_iter().zip(fresh));

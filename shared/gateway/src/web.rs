@@ -138,9 +138,11 @@ pub fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, ApiError> {
     reader.end().map(|()| value).map_err(ApiError::bad_request)
 }
 
+pub async fn wrong_method() -> ApiError {
+    ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "this route does not take this HTTP method")
+}
+
 /// Gives a function's routes their state, and errors in our envelope for every other path and method.
 pub fn serve(routes: Router<Deployment>, deployment: Deployment) -> Router {
-    let wrong_method =
-        async || ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "wrong HTTP method");
     routes.method_not_allowed_fallback(wrong_method).fallback(async || ApiError::not_found()).with_state(deployment)
 }

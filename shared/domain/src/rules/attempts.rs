@@ -25,7 +25,7 @@ pub(super) fn hear(draft: &mut Draft<'_>, source: &Source, fact: &AttemptFact) -
         None => Outcome::Applied,
     };
     let awaited = Awaited::CurrentAttempt(no);
-    if !matches!(outcome, Outcome::Case(_)) && waiting::blocks(&order, &awaited, draft.now) {
+    if !matches!(outcome, Outcome::Case(_) | Outcome::Duplicate) && waiting::blocks(&order, &awaited, draft.now) {
         outcome = Outcome::Waiting(awaited);
     }
     follow_up::save(draft, order)?;

@@ -47,13 +47,8 @@ fn spend_nonce(draft: &mut Draft<'_>, caller: &Caller) -> bool {
 
 /// Keeps the request's result for its repeats.
 pub(super) fn remember(draft: &mut Draft<'_>, caller: &Caller, receipt: Receipt, running_until: Option<Timestamp>) {
-    if let Some(idempotency) = caller.idempotency.clone() {
-        draft.put(Request {
-            idempotency,
-            token: caller.token,
-            receipt,
-            running_until,
-            expires_at: draft.now + KEY_LIFE,
-        });
-    }
+    let Some(idempotency) = caller.idempotency.clone() else { return };
+    let own = draft.presume::<Request>(&idempotency.key).filter(|request| request.token == caller.token);
+    let expires_at = own.map_or(draft.now + KEY_LIFE, |request| request.expires_at);
+    draft.put(Request { idempotency, token: caller.token, receipt, running_until, expires_at });
 }

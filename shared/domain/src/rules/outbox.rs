@@ -23,34 +23,36 @@ pub enum Claimed {
 pub fn claim(draft: &mut Draft<'_>, key: &TaskKey, token: Token) -> Result<Claimed, Halt> {
     let Some(mut task) = draft.read::<Task>(key)? else { return Ok(Claimed::Nothing) };
     draft.order_no = task.order_no.clone();
-    // Our own token means that the claim was committed and only the reply was lost.
-    if !task.is_leased_to(token) {
-        match task.due_at() {
-            None => return Ok(Claimed::Nothing),
-            Some(at) if draft.now < at => return Ok(Claimed::NotDue(at)),
-            Some(_) => {}
-        }
-        if matches!(task.state, TaskState::Leased { .. }) {
-            draft.note(Ruling::LeaseTakenOver);
-            task.last_error = Some(FailureName::LeaseExpired.into());
-            if is_out_of_tries(draft, &task)? {
-                return conclude(draft, task, Verdict::GiveUp(FailureName::LeaseExpired.into())).map(|()| Claimed::Ran);
+    let claimed_at = match (task.state, task.due_at()) {
+        // Our own token means that the claim was committed and only the reply was lost.
+        (TaskState::Leased { until, .. }, _) if task.is_leased_to(token) => until - draft.policy.timing.lease,
+        (_, None) => return Ok(Claimed::Nothing),
+        (_, Some(at)) if draft.now < at => return Ok(Claimed::NotDue(at)),
+        (state, Some(_)) => {
+            if matches!(state, TaskState::Leased { .. }) {
+                draft.note(Ruling::LeaseTakenOver);
+                task.last_error = Some(FailureName::LeaseExpired.into());
+                if is_out_of_tries(draft, &task)? {
+                    conclude(draft, task, Verdict::GiveUp(FailureName::LeaseExpired.into()))?;
+                    return Ok(Claimed::Ran);
+                }
             }
+            task.tries += 1;
+            draft.now
         }
-        task.tries += 1;
-    }
+    };
     let (errand, noted) = match plan(draft, &task)? {
         Plan::Settled(verdict) => return conclude(draft, task, verdict).map(|()| Claimed::Ran),
         Plan::Call(errand) => (errand, None),
         Plan::Ask(errand, noted) => (errand, Some(noted)),
     };
-    lease(draft, task, token);
-    Ok(Claimed::Job(Box::new(Job { task: key.clone(), token, claimed_at: draft.now, errand, noted })))
+    lease(draft, task, token, claimed_at);
+    Ok(Claimed::Job(Box::new(Job { task: key.clone(), token, claimed_at, errand, noted })))
 }
 
 /// False if the lease is lost: the worker must stop.
 pub fn renew(draft: &mut Draft<'_>, job: &Job) -> Result<bool, Halt> {
-    Ok(held(draft, job)?.map(|task| lease(draft, task, job.token)).is_some())
+    Ok(held(draft, job)?.map(|task| lease(draft, task, job.token, draft.now)).is_some())
 }
 
 /// Commits the reply's effects with the task's next state. False, and nothing written, if the lease is lost.
@@ -104,9 +106,9 @@ fn held(draft: &mut Draft<'_>, job: &Job) -> Result<Option<Task>, Halt> {
     Ok(task)
 }
 
-fn lease(draft: &mut Draft<'_>, task: Task, token: Token) {
+fn lease(draft: &mut Draft<'_>, task: Task, token: Token, from: Timestamp) {
     draft.rely_on_nothing();
-    draft.put(Task { state: TaskState::Leased { token, until: draft.now + draft.policy.timing.lease }, ..task });
+    draft.put(Task { state: TaskState::Leased { token, until: from + draft.policy.timing.lease }, ..task });
 }
 
 fn is_out_of_tries(draft: &mut Draft<'_>, task: &Task) -> Result<bool, Halt> {

@@ -1,0 +1,31 @@
+//! The rules, shown one behaviour at a time against a table in memory and a clock that the test moves.
+
+mod attempts;
+mod checkout;
+mod commits;
+mod deliveries;
+mod outbox;
+mod ownership;
+mod payment;
+mod polling;
+mod queries;
+mod refunds;
+mod said;
+mod sessions;
+mod values;
+mod world;
+
+mod prelude {
+    pub use std::time::Duration;
+
+    pub use paylatch_domain::{
+        model::{TaskKind::*, *},
+        rules::{
+            checkout::{self, Started},
+            intake,
+            outbox::{self, Claimed},
+        },
+    };
+
+    pub use crate::{said::*, world::*};
+}

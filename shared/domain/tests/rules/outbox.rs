@@ -1,0 +1,166 @@
+//! Leases, backoff and paging.
+
+use crate::prelude::*;
+
+const LEASE: Duration = Duration::from_secs(60);
+
+fn renew(world: &mut World, job: &Job) -> bool {
+    world.run(|draft| outbox::renew(draft, job)).unwrap()
+}
+
+fn with_case() -> World {
+    let mut world = World::paid();
+    world.hear(succeeded("B", 9));
+    world
+}
+
+#[test]
+fn a_task_is_claimed_only_when_due_and_by_one_worker() {
+    let mut world = World::paid();
+    assert_eq!(world.claim_key(&world.task(PollSession).work.key()), Claimed::NotDue(START + 30 * SECOND));
+    assert_eq!(world.claim_key(&id("deliver:nothing")), Claimed::Nothing);
+    let job = world.job(Deliver);
+    assert_eq!(world.task(Deliver).state, TaskState::Leased { token: job.token, until: START + LEASE });
+    assert_eq!(world.claim_key(&job.task), Claimed::NotDue(START + LEASE));
+    world.finish(&job, Reply::Accepted);
+    assert_eq!(world.claim_key(&job.task), Claimed::Nothing);
+}
+
+#[test]
+fn a_claim_whose_reply_was_lost_is_found_again_and_costs_one_try() {
+    let mut world = World::paid();
+    let job = world.job(Deliver);
+    world.pass(SECOND);
+    assert_eq!(world.run(|draft| outbox::claim(draft, &job.task, job.token)), Ok(Claimed::Job(Box::new(job.clone()))));
+    assert_eq!((world.task(Deliver).tries, world.commit.writes.len()), (1, 0));
+}
+
+#[test]
+fn a_renewed_lease_keeps_others_out() {
+    let mut world = World::paid();
+    let job = world.job(Deliver);
+    world.pass(LEASE / 3);
+    assert!(renew(&mut world, &job));
+    world.now = START + LEASE;
+    assert_eq!(world.claim_key(&job.task), Claimed::NotDue(START + LEASE + LEASE / 3));
+}
+
+#[test]
+fn a_worker_that_lost_its_lease_changes_nothing() {
+    let mut world = World::paid();
+    let (stalled, second) = (world.job(Deliver), world.job(Deliver));
+    assert_ne!(stalled.token, second.token);
+    assert_eq!(
+        (world.task(Deliver).tries, world.task(Deliver).last_error),
+        (2, Some(FailureName::LeaseExpired.into()))
+    );
+    for _ in 0..2 {
+        let before = world.table.clone();
+        assert_eq!(
+            [world.finish(&stalled, Reply::Accepted), world.finish(&stalled, error()), renew(&mut world, &stalled)],
+            [false; 3]
+        );
+        assert_eq!(world.table, before);
+        world.finish(&second, Reply::Accepted);
+    }
+    assert_eq!(world.order().fulfillment(), Fulfillment::Fulfilled);
+}
+
+#[test]
+fn the_delay_doubles_with_each_try_give_or_take_a_quarter_up_to_the_cap() {
+    let mut world = World::paid();
+    for expected in [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 3600, 3600] {
+        world.answer(Deliver, error());
+        assert_eq!(world.due_in(Deliver), expected * SECOND);
+    }
+    assert_eq!(
+        (world.task(Deliver).last_error.unwrap().to_string(), world.tasks(Page)),
+        ("http_status:500".into(), vec![])
+    );
+    for (random, expected_ms) in [(0, 750), (50, 1250), (51, 750)] {
+        let mut world = World { random, ..World::paid() };
+        world.answer(Deliver, error());
+        assert_eq!(world.due_in(Deliver).as_millis(), expected_ms);
+    }
+}
+
+#[test]
+fn a_good_answer_gives_the_tries_back() {
+    let mut world = World::with_order();
+    for reply in [still_open(), session_is(Some(EndingKind::Expired), Progress::Unpaid, None)] {
+        (0..11).for_each(|_| drop(world.answer(PollSession, error())));
+        world.answer(PollSession, reply);
+        assert_eq!(world.task(PollSession).tries, 0);
+    }
+}
+
+#[test]
+fn the_last_try_fails_the_task_and_queues_one_page_in_the_same_commit() {
+    let mut world = World::with_order();
+    assert_eq!(world.answer_always(PollSession, &error()), 12);
+    let written: Vec<_> = world.commit.records::<Task>().map(|task| (task.work.kind(), task.state)).collect();
+    assert_eq!(written, [(Page, TaskState::Due(world.now)), (PollSession, TaskState::Failed)]);
+    assert_eq!(world.task(PollSession).last_error, Some(FailureName::HttpStatus.with_code(500)));
+
+    let Errand::TellPager(alert) = world.answer(Page, Reply::Accepted) else { panic!() };
+    let expected = serde_json::json!({
+        "key": "page:poll_session:pl_1:1:0",
+        "title": "A task has run out of tries: poll_session",
+        "context": {
+            "task_key": "poll_session:pl_1:1",
+            "task_kind": "poll_session",
+            "tries": "12",
+            "error": "http_status:500",
+            "order_no": "pl_1",
+        },
+    });
+    assert_eq!((serde_json::to_value(alert).unwrap(), world.next(Page)), (expected, None));
+}
+
+#[test]
+fn a_task_that_kills_its_workers_runs_out_of_tries() {
+    let mut world = World::paid();
+    (0..20).for_each(|_| drop(world.job(Deliver)));
+    world.turn(Deliver);
+    assert_eq!(
+        (world.task(Deliver).state, world.order().fulfillment(), world.tasks(Page).len()),
+        (TaskState::Failed, Fulfillment::Failed, 1)
+    );
+}
+
+#[test]
+fn a_page_is_retried_for_ever_and_never_pages_about_itself() {
+    let mut world = World::with_order();
+    world.answer_always(PollSession, &error());
+    (0..200).for_each(|_| drop(world.answer(Page, error())));
+    assert_eq!((world.tasks(Page).len(), world.due_in(Page)), (1, HOUR));
+}
+
+#[test]
+fn a_case_goes_to_the_desk_and_then_the_pager_under_one_key() {
+    let mut world = with_case();
+    let Errand::TellDesk(alert) = world.answer(OpenCase, error()) else { panic!() };
+    assert_eq!(alert.key, world.all::<Case>()[0].key.as_str());
+    assert_eq!((alert.context.get("reason"), alert.context.get("order_no")), (Some("duplicate_payment"), Some("pl_1")));
+    let calls = [Reply::Accepted, error(), Reply::Accepted].map(|reply| world.answer(OpenCase, reply));
+    assert_eq!(calls, [Errand::TellDesk(alert.clone()), Errand::TellPager(alert.clone()), Errand::TellPager(alert)]);
+    assert!(world.task(OpenCase).is_finished());
+}
+
+#[test]
+fn a_worker_that_loses_its_lease_at_the_desk_never_reaches_the_pager() {
+    let mut world = with_case();
+    let (stalled, _) = (world.job(OpenCase), world.job(OpenCase));
+    assert!(!world.finish(&stalled, Reply::Accepted));
+    assert!(matches!(world.job(OpenCase).errand, Errand::TellDesk(_)));
+}
+
+#[test]
+fn only_those_who_are_configured_are_told() {
+    for (has_desk, has_pager) in [(true, false), (false, true), (false, false)] {
+        let mut world = with_case();
+        (world.policy.has_desk, world.policy.has_pager) = (has_desk, has_pager);
+        assert_eq!(world.answer_always(OpenCase, &Reply::Accepted), usize::from(has_desk || has_pager));
+        assert_eq!(world.reasons(), [Reason::DuplicatePayment]);
+    }
+}

@@ -1,0 +1,209 @@
+//! Finding money whose callbacks were lost, and expiring orders.
+
+use EndingKind::{Completed, Expired};
+use paylatch_domain::rules::checkout::Opened;
+
+use crate::prelude::*;
+
+fn paid_session() -> Reply {
+    session_is(Some(Completed), Progress::Paid, None)
+}
+
+fn list(world: &mut World, rows: Vec<AttemptAnswer>) {
+    assert!(matches!(world.answer(PollSession, Reply::Attempts(rows)), Errand::ListAttempts(..)));
+}
+
+#[test]
+fn polling_finds_a_payment_whose_callbacks_were_all_lost() {
+    let mut world = World::with_order();
+    world.answer(PollSession, session_is(Some(Completed), Progress::Paid, Some("B")));
+    assert_eq!((world.order().status(), world.order().payment_in_progress()), (OrderStatus::Pending, true));
+    list(&mut world, vec![row("A", declined()), row("B", paid_in_full())]);
+    assert_eq!((world.order().attempts().count(), world.next(PollSession), world.next(ExpireOrder)), (1, None, None));
+
+    world.hears([created("B", 3), succeeded("B", 4)]);
+    world.drain(QueryAttempt);
+    assert_eq!((world.topics(), world.reasons()), (vec!["payment.succeeded"], vec![]));
+}
+
+#[test]
+fn polls_come_at_doubling_gaps_and_one_falls_on_the_deadline() {
+    let mut world = World::with_order();
+    let mut times = Vec::new();
+    for _ in 0..9 {
+        assert_eq!(world.order().status() == OrderStatus::Expired, times.len() == 8);
+        world.answer(PollSession, still_open());
+        times.push(world.now.since(START).as_secs());
+    }
+    assert_eq!(times, [30, 90, 210, 450, 930, 1890, 3810, 7200, 10_800]);
+    assert_eq!(world.topics(), ["order.expired"]);
+}
+
+#[test]
+fn a_poll_asked_before_the_deadline_does_not_expire_the_order() {
+    let mut world = World::with_order();
+    world.now = Timestamp(world.order().expires_at.0 - 1);
+    let job = world.job(PollSession);
+    world.pass(SECOND);
+    world.finish(&job, still_open());
+    assert_eq!((world.order().status(), world.due_in(PollSession)), (OrderStatus::Pending, Duration::ZERO));
+}
+
+#[test]
+fn a_closed_order_owes_no_poll_at_its_deadline() {
+    let mut world = World::with_order();
+    world.cancel();
+    world.now = Timestamp(world.order().expires_at.0 - 1);
+    world.answer(PollSession, still_open());
+    assert_eq!(world.due_in(PollSession), 60 * SECOND);
+    world.answer(PollSession, still_open());
+    assert_eq!(world.order().status(), OrderStatus::Canceled);
+}
+
+#[test]
+fn an_order_does_not_expire_while_any_session_is_processing_and_nobody_is_paged() {
+    let mut world = World::with_order();
+    world.retry("plain", "S2");
+    while world.now < START + 5 * DAY {
+        if let Claimed::Job(job) = world.claim(PollSession) {
+            world.finish(&job, session_is(Some(Completed), Progress::Processing, None));
+        }
+    }
+    world.turn(ExpireOrder);
+    assert_eq!(world.order().status(), OrderStatus::Pending);
+    world.answer(PollSession, paid_session());
+    list(&mut world, vec![row("A", paid_in_full())]);
+    assert!(matches!(world.deliver()[..], [News::PaymentSucceeded { late: false, .. }]));
+    assert_eq!((world.tasks(Page), world.reasons()), (vec![], vec![]));
+}
+
+#[test]
+fn a_payment_still_processing_two_weeks_past_the_deadline_is_a_case() {
+    let mut world = World::with_order();
+    let processing = session_is(None, Progress::Processing, None);
+    world.now = Timestamp((world.order().expires_at + 14 * DAY).0 - 60_000);
+    world.answer(PollSession, processing.clone());
+    assert_eq!(world.reasons(), []);
+    world.answer(PollSession, processing);
+    list(&mut world, vec![]);
+    assert_eq!((world.reasons(), world.order().status()), (vec![Reason::PaymentStuck], OrderStatus::Expired));
+}
+
+#[test]
+fn a_superseded_canceled_or_expired_session_is_still_polled() {
+    let table: [(fn(&mut World), _, _); 3] = [
+        (|world| drop(world.retry("plain", "S2")), OrderStatus::Paid, vec![]),
+        (|world| assert!(world.cancel()), OrderStatus::Canceled, vec![Reason::PaidAfterCancel]),
+        (World::expire, OrderStatus::Paid, vec![]),
+    ];
+    for (prepare, status, reasons) in table {
+        let mut world = World::with_order();
+        prepare(&mut world);
+        world.answer(PollSession, paid_session());
+        world.answer_always(PollSession, &Reply::Attempts(vec![row("A", paid_in_full())]));
+        assert_eq!(
+            (world.attempt("A").status, world.order().status(), world.reasons()),
+            (Some(paid_in_full()), status, reasons)
+        );
+    }
+}
+
+#[test]
+fn a_session_that_ends_unpaid_is_listed_once_and_its_order_expires_on_time() {
+    let mut world = World::with_order();
+    world.hears([created("A", 1), next_action("A", 2)]);
+    world.answer(PollSession, session_is(Some(Expired), Progress::Unpaid, None));
+    assert_eq!(world.order().session_status(), Some(SessionStatus::Expired));
+    list(&mut world, vec![row("A", declined())]);
+    assert_eq!(
+        (world.order().payment_status(), world.order().status()),
+        (PaymentStatus::PaymentFailed, OrderStatus::Pending)
+    );
+    assert_eq!((world.next(PollSession), world.next(QueryAttempt)), (None, None));
+    world.turn(ExpireOrder);
+    assert_eq!((world.now, world.topics(), world.tasks(Page)), (START + 2 * HOUR, vec!["order.expired"], vec![]));
+}
+
+#[test]
+fn an_order_does_not_expire_before_its_ended_session_has_been_listed() {
+    let mut world = World::with_order();
+    world.retry("plain", "S2");
+    world.pass(2 * HOUR);
+    world.answer(PollSession, session_is(Some(Expired), Progress::Unpaid, None));
+    world.turn(PollSession);
+    assert_eq!(world.order().status(), OrderStatus::Pending);
+    list(&mut world, vec![]);
+    assert_eq!(world.order().status(), OrderStatus::Expired);
+}
+
+#[test]
+fn a_session_that_the_channel_never_ends_is_given_up_a_day_after_it_should_have() {
+    for (session_ends, given_up) in [(HOUR, HOUR + DAY), (99 * DAY, 2 * HOUR + 14 * DAY)] {
+        let mut world = World::new();
+        let started = world.create(&new_order("pl_1"), &choice("clink")).unwrap();
+        world.record(&started, Some(Opened { expires_at: Some(START + session_ends), ..opened("S1") }));
+        world.now = Timestamp((START + given_up).0 - 60_000);
+        world.answer(PollSession, still_open());
+        assert!(matches!(world.answer(PollSession, still_open()), Errand::QuerySession(..)));
+        list(&mut world, vec![]);
+    }
+}
+
+#[test]
+fn the_last_listing_of_a_paid_session_finds_further_money_and_follows_what_is_under_way() {
+    let mut world = World::paid();
+    let surplus = (0..9).map(|index| row(&format!("X{index}"), paid_in_full()));
+    let foreign = AttemptAnswer { origin: origin("pl_2", "S1"), ..row("F", paid_in_full()) };
+    let rows =
+        surplus.rev().chain([row("A", paid_in_full()), row("P", Status::Pending), foreign, row("Y", paid_in_full())]);
+    assert_eq!(world.answer_always(PollSession, &Reply::Attempts(rows.collect())), 3);
+    assert_eq!(world.reasons(), [vec![Reason::AnswerMismatch], vec![Reason::DuplicatePayment; 10]].concat());
+    assert_eq!(
+        (world.tasks(QueryAttempt).len(), world.answer(QueryAttempt, error())),
+        (1, Errand::QueryAttempt(source("main"), id("P")))
+    );
+}
+
+#[test]
+fn a_listing_moves_past_attempts_that_it_can_only_follow() {
+    let mut world = World::paid();
+    world.open("pl_2", "S2");
+    world.hear(created("P0", 1).on("pl_2", "S2"));
+    let rows = Reply::Attempts((0..8).map(|index| row(&format!("P{index}"), Status::Pending)).collect());
+    for _ in 0..2 {
+        world.pass(30 * SECOND);
+        let Claimed::Job(job) = world.claim_key(&id("poll_session:pl_1:1")) else { panic!() };
+        world.finish(&job, rows.clone());
+    }
+    assert!(world.get::<Task>(&id("poll_session:pl_1:1")).is_finished());
+    assert_eq!((world.tasks(QueryAttempt).len(), world.reasons()), (7, vec![Reason::OwnedElsewhere]));
+}
+
+#[test]
+fn a_session_with_one_attempt_needs_no_listing_once_paid() {
+    let mut world = World::with_order();
+    world.traits().several_attempts = false;
+    world.answer(PollSession, still_open());
+    world.hear(succeeded("A", 1));
+    world.turn(PollSession);
+    assert!(world.task(PollSession).is_finished());
+}
+
+#[test]
+fn a_session_said_to_be_paid_pages_if_no_success_ever_shows() {
+    let mut world = World::with_order();
+    world.answer(PollSession, paid_session());
+    let mut told_by_callback = world.clone();
+    assert_eq!(world.answer_always(PollSession, &Reply::Attempts(vec![row("A", declined())])), 12);
+    assert_eq!((world.tasks(Page).len(), world.order().status()), (1, OrderStatus::Pending));
+
+    told_by_callback.hear(succeeded("A", 1));
+    assert_eq!(told_by_callback.answer_always(PollSession, &Reply::Attempts(vec![])), 1);
+}
+
+#[test]
+fn an_account_removed_from_the_config_is_still_asked_so_that_it_pages() {
+    let mut world = World::with_order();
+    world.policy.accounts.remove(0);
+    assert_eq!((world.answer_always(PollSession, &error()), world.tasks(Page).len()), (12, 1));
+}

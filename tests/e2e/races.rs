@@ -1,0 +1,130 @@
+//! Commits that meet each other, or that DynamoDB refuses or leaves in doubt.
+
+use crate::rig::*;
+
+async fn send_all(rig: &Rig, events: &[Value]) -> Vec<String> {
+    join_all(events.iter().map(|event| rig.send(event))).await
+}
+
+/// Runs the worker until no event waits, for those that were set aside.
+async fn settle(rig: &Rig) {
+    rig.work();
+    eventually("no waiting events", async || (rig.api.all("events?status=pending").await == json!([])).then_some(()))
+        .await;
+}
+
+#[tokio::test]
+async fn the_same_event_many_times_at_once_has_its_effect_once() {
+    let rig = Rig::start().await;
+    let order = rig.api.order(json!({})).await;
+    let results = send_all(&rig, &vec![rig.success(&order); 12]).await;
+    assert!(results.iter().filter(|result| *result == "processed").count() <= 1, "{results:?}");
+    settle(&rig).await;
+    rig.fulfilled(&order).await;
+    assert_eq!((list(&rig.api.file(&order).await["events"]).len(), rig.receiver.posts("shop").len()), (1, 1));
+}
+
+#[tokio::test]
+async fn sixty_four_callbacks_at_once_on_one_order_are_all_acknowledged_and_pay_once() {
+    let rig = Rig::with(&[
+        (r#"retry_base = "20ms""#, r#"retry_base = "1s""#),
+        ("\"200ms\"", "\"2s\""),
+        ("\"60s\"", "\"10s\""),
+    ])
+    .await;
+    let order = rig.api.order(json!({})).await;
+    let mut events: Vec<_> = (0..31).flat_map(|_| rig.try_to_pay(&order, Try::Decline)).collect();
+    events.extend(rig.try_to_pay(&order, Try::Pay).into_iter().take(2));
+    fastrand::Rng::with_seed(1).shuffle(&mut events);
+    // Like Clink, it sends again whatever an overloaded machine could not store.
+    events.iter().for_each(|event| rig.clink.dispatch(vec![event.clone()]));
+    eventually("every acknowledgement", async || (rig.clink.traffic().unsent == 0).then_some(())).await;
+    settle(&rig).await;
+    rig.fulfilled(&order).await;
+    let file = rig.api.file(&order).await;
+    assert_eq!((list(&file["events"]).len(), list(&file["sessions"][0]["attempts"]).len()), (64, 32));
+    assert_eq!((&file["cases"], &rig.api.task(&order, "deliver").await["status"]), (&json!([]), &json!("succeeded")));
+}
+
+#[tokio::test]
+async fn two_orders_that_claim_one_attempt_at_once_get_one_payment_and_one_case() {
+    let rig = Rig::start().await;
+    let orders = [rig.api.order(json!({})).await, rig.api.order(json!({})).await];
+    let events = orders.each_ref().map(|order| altered(&rig.success(order), json!({ "orderId": "contested" })));
+    // Both have read their order before either commits.
+    rig.dynamodb.inject_when(2, |call| call.operation == "GetItem", Fault::SlowReply(Duration::from_millis(200)));
+    send_all(&rig, &events).await;
+    settle(&rig).await;
+    let mut files = join_all(orders.iter().map(|order| rig.api.file(order))).await;
+    files.sort_by_key(|file| file["status"].to_string());
+    let outcome = |file: &Value| {
+        json!([file["status"], column(&file["cases"], "reason"), list(&file["sessions"][0]["attempts"]).len()])
+    };
+    assert_eq!(
+        [outcome(&files[0]), outcome(&files[1])],
+        [json!(["paid", [], 1]), json!(["pending", ["owned_elsewhere"], 0])]
+    );
+}
+
+#[tokio::test]
+async fn two_events_that_bring_one_new_attempt_at_once_make_no_case() {
+    let rig = Rig::start().await;
+    let order = rig.api.order(json!({})).await;
+    rig.dynamodb.inject_when(2, |call| call.operation == "GetItem", Fault::SlowReply(Duration::from_millis(200)));
+    send_all(&rig, &rig.try_to_pay(&order, Try::Pay)[..2]).await;
+    settle(&rig).await;
+    has(&rig.api.file(&order).await, json!({ "status": "paid", "cases": [] }));
+}
+
+#[tokio::test]
+async fn a_callback_that_beats_the_stored_session_waits_and_then_settles() {
+    let rig = Rig::start().await;
+    // The commit of the channel's answer is turned away until the callback has been answered.
+    rig.dynamodb.inject_when(usize::MAX, |call| call.commits("opened"), Fault::Cancel("TransactionConflict"));
+    let early = async {
+        let session = eventually("the checkout", async || {
+            rig.clink.books().checkouts.first().map(|checkout| checkout.id.clone())
+        })
+        .await;
+        let result = rig.send(&rig.success(&Created { no: String::new(), session })).await;
+        rig.dynamodb.heal();
+        result
+    };
+    let (order, result) = tokio::join!(rig.api.order(json!({})), early);
+    assert_eq!(result, "deferred");
+    settle(&rig).await;
+    has(&rig.api.file(&order).await, json!({ "status": "paid", "cases": [] }));
+}
+
+#[tokio::test]
+async fn conflicts_and_throttles_are_retried_and_an_order_too_busy_has_its_callback_set_aside() {
+    let rig = Rig::start().await;
+    for fault in [Fault::Cancel("TransactionConflict"), Fault::Cancel("ThrottlingError"), Fault::Throttle] {
+        let order = rig.api.order(json!({})).await;
+        rig.dynamodb.inject_when(3, Call::is_commit, fault);
+        assert_eq!(rig.send(&rig.success(&order)).await, "processed");
+    }
+    let order = rig.api.order(json!({})).await;
+    rig.dynamodb.inject_when(usize::MAX, |call| call.commits("order#"), Fault::Cancel("TransactionConflict"));
+    assert_eq!(rig.send(&rig.success(&order)).await, "deferred");
+    assert_eq!(rig.api.view(&order).await["status"], "pending");
+    rig.dynamodb.heal();
+    settle(&rig).await;
+    rig.fulfilled(&order).await;
+}
+
+#[tokio::test]
+async fn a_commit_whose_reply_is_lost_has_its_effect_once() {
+    let rig = Rig::start().await;
+    // The SDK tries each call twice, so this loses every reply of every commit.
+    rig.dynamodb.inject_when(usize::MAX, Call::is_commit, Fault::LoseReply);
+    let request = rig.api.signed(&shop(), "/api/v2/orders", order_body(json!({}))).header("idempotency-key", "k");
+    let order = answer(request).await.created();
+    let order = rig.api.act(&order.no, "retry", json!({ "method": "clink" })).await.created();
+    rig.send(&rig.success(&order)).await;
+    assert!(rig.run(&order.delivery()).await);
+
+    let file = rig.api.file(&order).await;
+    assert_eq!((&file["fulfillment_status"], list(&file["sessions"]).len()), (&json!("fulfilled"), 2));
+    assert_eq!((rig.clink.books().checkouts.len(), rig.receiver.posts("shop").len()), (2, 1));
+}
