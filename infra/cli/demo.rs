@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use clap::Args;
 use reqwest::Client;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 use url::Url;
 
@@ -35,6 +35,8 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     };
     let buyer = Buyer { http: paylatch_sandbox::http_client(), timeout: Duration::from_secs(options.timeout.into()) };
 
+    // The shop's front page needs the gateway, which may still be compiling.
+    buyer.wait(&format!("{url}/shop"), "the gateway", |reply| reply["error"].is_null()).await?;
     let pay_page = buyer.submit(&format!("{url}/shop/buy"), "sku=pro_year&currency=USD").await?;
     println!("1. The shop creates an order through the signed API, and sends the buyer to Clink.");
     buyer.submit(&format!("{pay_page}?outcome=decline"), DISORDER).await?;
@@ -85,7 +87,10 @@ impl Buyer {
     async fn wait(&self, url: &str, what: &str, ready: impl Fn(&Value) -> bool) -> anyhow::Result<Value> {
         let deadline = Instant::now() + self.timeout;
         loop {
-            let state = self.http.get(url).send().await?.json().await?;
+            let state = match self.http.get(url).send().await {
+                Err(error) if error.is_timeout() => json!({ "error": "timed out" }),
+                response => response.with_context(|| format!("cannot reach {url}"))?.json().await.unwrap_or_default(),
+            };
             if ready(&state) {
                 return Ok(state);
             }

@@ -45,7 +45,9 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     let url = start(&options).await?;
     let gateway_url = options.watch.as_ref().unwrap_or(&url);
     if options.watch.is_some() {
-        println!("Now run:  cargo lambda watch --invoke-address 127.0.0.1 --env-file {WATCH_FOLDER}/watch.env");
+        println!(
+            "Now run:  cargo lambda watch --invoke-address 127.0.0.1 --concurrency 4 --env-file {WATCH_FOLDER}/watch.env"
+        );
     }
     println!("paylatch is at {gateway_url}");
     if options.config.is_none() {

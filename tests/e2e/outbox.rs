@@ -283,3 +283,11 @@ async fn a_task_from_a_later_release_is_never_marked_done() {
         assert_eq!(rig.api.file(&order).await["fulfillment_status"], "pending");
     }
 }
+
+#[test]
+fn a_deadline_that_cannot_be_real_gives_the_worker_its_usual_time() {
+    assert_eq!(paylatch_worker::time_left(std::time::UNIX_EPOCH + Duration::from_secs(600)), paylatch_worker::TIMEOUT);
+    assert!(
+        paylatch_worker::time_left(std::time::SystemTime::now() + Duration::from_secs(9)) <= Duration::from_secs(9)
+    );
+}

@@ -1,11 +1,13 @@
 //! Runs the tasks that a batch of queue messages names.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use futures::future::join_all;
 use paylatch_gateway::{Deployment, Message};
 use serde::{Deserialize, Serialize};
 
+/// As in the template.
+pub const TIMEOUT: Duration = Duration::from_secs(60);
 /// Time kept back from the invocation's deadline, to report which messages were not handled.
 const MARGIN: Duration = Duration::from_secs(1);
 
@@ -35,6 +37,11 @@ pub struct Unhandled {
 #[serde(rename_all = "camelCase")]
 pub struct Failure {
     pub item_identifier: String,
+}
+
+/// Lambda never starts an invocation past its deadline, but `cargo lambda watch` sends one in 1970.
+pub fn time_left(deadline: SystemTime) -> Duration {
+    deadline.duration_since(SystemTime::now()).unwrap_or(TIMEOUT)
 }
 
 /// Runs the whole batch at once, so that no task's lease runs while it waits its turn.

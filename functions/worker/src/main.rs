@@ -1,5 +1,3 @@
-use std::time::SystemTime;
-
 use lambda_runtime::{Error, LambdaEvent, service_fn};
 use paylatch_gateway::{Deployment, logging};
 use paylatch_worker::Batch;
@@ -9,7 +7,7 @@ async fn main() -> Result<(), Error> {
     logging::init_for_lambda();
     let deployment = &Deployment::from_environment().await?;
     lambda_runtime::run(service_fn(|event: LambdaEvent<Batch>| async move {
-        let time_left = event.context.deadline().duration_since(SystemTime::now()).unwrap_or_default();
+        let time_left = paylatch_worker::time_left(event.context.deadline());
         Ok::<_, Error>(paylatch_worker::handle(deployment, event.payload, time_left).await)
     }))
     .await

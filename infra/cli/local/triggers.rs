@@ -11,8 +11,6 @@ use tokio::{sync::Semaphore, time::sleep};
 
 use super::Storage;
 
-/// As in the template.
-const WORKER_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_BATCHES_AT_ONCE: usize = 64;
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(500);
 
@@ -70,7 +68,7 @@ impl Functions {
         };
         let batch = Batch { records: messages.iter().enumerate().map(record).collect() };
         let unhandled: Unhandled = match self {
-            Self::InProcess(deployment) => paylatch_worker::handle(deployment, batch, WORKER_TIMEOUT).await,
+            Self::InProcess(deployment) => paylatch_worker::handle(deployment, batch, paylatch_worker::TIMEOUT).await,
             Self::Watched(url, http) => serde_json::from_value(invoke(http, url, "worker", json!(batch)).await?)?,
         };
         let mut handled = Vec::new();
