@@ -1,0 +1,279 @@
+//! Compares what really happened at the channel with what the gateway recorded and said.
+//!
+//! It is told of each thing as it happens and checks it there and then. [`Auditor::at_rest`] checks that nothing is
+//! missing. It speaks the words of the public API, and knows nothing of how the gateway works.
+
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A broken promise, in words.
+pub type Finding = Result<(), String>;
+
+macro_rules! require {
+    ($holds:expr, $($otherwise:tt)+) => {
+        if !$holds {
+            return Err(format!($($otherwise)+));
+        }
+    };
+}
+
+/// Money, as the channel took it or as the gateway recorded it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Charge {
+    pub attempt: String,
+    pub minor: u64,
+    pub currency: String,
+    pub refunded_minor: u64,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct OrderView {
+    pub order_no: String,
+    pub status: String,
+    pub fulfillment: String,
+    /// The attempt that paid it.
+    pub payment: Option<String>,
+    pub charges: Vec<Charge>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Webhook {
+    pub id: String,
+    pub order_no: String,
+    pub event_type: String,
+    pub sequence: u64,
+    /// Everything else that it says.
+    pub content: String,
+}
+
+/// What is left once nothing more happens.
+#[derive(Debug, Default)]
+pub struct Leftovers {
+    /// The key and order of each task that is not finished.
+    pub tasks: Vec<(String, Option<String>)>,
+    /// The id of each stored event, and the task that it waits on if it is not closed.
+    pub events: BTreeMap<String, Option<String>>,
+}
+
+#[derive(Default)]
+struct Dossier {
+    /// Each charge at the channel, and whether it was short of the price.
+    taken: Vec<(Charge, bool)>,
+    view: OrderView,
+    /// Reason and attempt.
+    cases: Vec<(String, Option<String>)>,
+    heard: BTreeMap<String, Webhook>,
+    accepted: BTreeSet<String>,
+    /// A person has been told that the channel cannot be followed on this order.
+    escalated: bool,
+}
+
+#[derive(Default)]
+pub struct Auditor {
+    /// Whether channels lie and outages outlast the retries. If not, nobody may be paged.
+    rough: bool,
+    orders: BTreeMap<String, Dossier>,
+    paged_tasks: BTreeSet<String>,
+    acknowledged: BTreeSet<String>,
+}
+
+const SURPLUS_REASONS: [&str; 3] = ["duplicate_payment", "paid_after_cancel", "amount_mismatch"];
+
+fn may_follow(before: &str, after: &str) -> bool {
+    let rank = |status| match status {
+        "pending" => 1,
+        "canceled" | "expired" => 2,
+        "paid" => 3,
+        "partially_refunded" => 4,
+        "refunded" => 5,
+        _ => 0,
+    };
+    before == after || (rank(before) < rank(after) && before != "canceled")
+}
+
+impl Auditor {
+    pub fn new(rough: bool) -> Self {
+        Self { rough, ..Self::default() }
+    }
+
+    fn dossier(&mut self, order_no: &str) -> &mut Dossier {
+        self.orders.entry(order_no.to_owned()).or_default()
+    }
+
+    pub fn channel_took(&mut self, order_no: &str, charge: Charge, short: bool) {
+        self.dossier(order_no).taken.push((charge, short));
+    }
+
+    pub fn channel_paid_back(&mut self, order_no: &str, attempt: &str, minor: u64) -> Finding {
+        let taken = self.dossier(order_no).taken.iter_mut().find(|(charge, _)| charge.attempt == attempt);
+        let (charge, _) = taken.ok_or(format!("{attempt} was refunded and never paid"))?;
+        charge.refunded_minor += minor;
+        require!(charge.refunded_minor <= charge.minor, "the channel paid out more than {attempt} collected");
+        Ok(())
+    }
+
+    pub fn callback_acknowledged(&mut self, event_id: &str) {
+        self.acknowledged.insert(event_id.to_owned());
+    }
+
+    /// Call it before [`Self::order_stored`] for the same commit.
+    pub fn case_opened(&mut self, order_no: Option<&str>, reason: &str, attempt: Option<&str>) -> Finding {
+        require!(
+            self.rough || SURPLUS_REASONS.contains(&reason),
+            "normal traffic opened a case: {reason} on {order_no:?}"
+        );
+        if let Some(order_no) = order_no {
+            let dossier = self.dossier(order_no);
+            dossier.cases.push((reason.to_owned(), attempt.map(str::to_owned)));
+            dossier.escalated |= ["answer_mismatch", "payment_stuck"].contains(&reason);
+        }
+        Ok(())
+    }
+
+    pub fn task_paged(&mut self, order_no: Option<&str>, task: &str) -> Finding {
+        require!(self.rough, "normal traffic paged about {task}");
+        self.paged_tasks.insert(task.to_owned());
+        if let Some(order_no) = order_no.filter(|_| task.starts_with("poll_") || task.starts_with("query_")) {
+            self.dossier(order_no).escalated = true;
+        }
+        Ok(())
+    }
+
+    pub fn order_stored(&mut self, view: OrderView) -> Finding {
+        let dossier = self.dossier(&view.order_no);
+        let (no, before) = (&view.order_no, &dossier.view);
+        require!(may_follow(&before.status, &view.status), "{no} went from {} to {}", before.status, view.status);
+        require!(before.payment.is_none() || before.payment == view.payment, "the payment of {no} changed");
+        require!(before.fulfillment != "fulfilled" || view.fulfillment == "fulfilled", "{no} is no longer fulfilled");
+        let unpaid = ["pending", "canceled", "expired"].contains(&view.status.as_str());
+        require!(unpaid == view.payment.is_none(), "{no} is {} with payment {:?}", view.status, view.payment);
+        require!(
+            view.fulfillment != "fulfilled" || dossier.accepted("payment.succeeded") == 1,
+            "{no} is fulfilled unheard"
+        );
+        for earlier in &before.charges {
+            let kept = |now: &Charge| now.attempt == earlier.attempt && now.refunded_minor >= earlier.refunded_minor;
+            require!(view.charges.iter().any(kept), "{no} forgot some of {earlier:?}");
+        }
+        require!(
+            view.payment.iter().all(|paid| view.charges.iter().any(|charge| charge.attempt == *paid)),
+            "{no} is paid by nothing"
+        );
+        view.charges.iter().try_for_each(|charge| dossier.check_charge(&view, charge))?;
+        dossier.view = view;
+        Ok(())
+    }
+
+    pub fn webhook_arrived(&mut self, webhook: Webhook, accepted: bool) -> Finding {
+        let dossier = self.dossier(&webhook.order_no);
+        let Webhook { id, order_no, event_type, .. } = &webhook;
+        if let Some(first) = dossier.heard.get(id) {
+            require!(*first == webhook, "{id} changed between tries");
+        } else {
+            require!(dossier.heard.values().all(|other| other.sequence != webhook.sequence), "{id} reuses a sequence");
+            let again = dossier.heard.values().any(|other| other.event_type == *event_type);
+            let once_only = event_type.starts_with("payment.") || event_type.starts_with("order.");
+            require!(!(again && once_only), "{order_no} has two ids for {event_type}");
+            require!(event_type != "payment.succeeded" || !dossier.taken.is_empty(), "{order_no} was announced unpaid");
+            let payment_is_owed = dossier.view.fulfillment != "none" && dossier.accepted("payment.succeeded") == 0;
+            require!(event_type != "refund.succeeded" || !payment_is_owed, "{id} came before its payment");
+        }
+        if accepted {
+            dossier.accepted.insert(id.clone());
+        }
+        dossier.heard.insert(id.clone(), webhook);
+        Ok(())
+    }
+
+    pub fn at_rest(&self, left: &Leftovers) -> Finding {
+        for id in &self.acknowledged {
+            require!(left.events.contains_key(id), "{id} was acknowledged and is lost");
+        }
+        for (id, task) in &left.events {
+            require!(task.iter().all(|task| self.paged_tasks.contains(task)), "{id} waits for ever, and nobody knows");
+        }
+        for (task, order_no) in &left.tasks {
+            let held_back = task.starts_with("deliver:")
+                && order_no
+                    .iter()
+                    .filter_map(|no| self.orders.get(no))
+                    .any(|dossier| dossier.view.fulfillment == "failed");
+            require!(self.paged_tasks.contains(task) || held_back, "{task} is unfinished, and nobody knows");
+        }
+        self.orders.iter().try_for_each(|(no, dossier)| dossier.at_rest(no, self.rough))
+    }
+}
+
+impl Dossier {
+    fn accepted(&self, event_type: &str) -> usize {
+        self.accepted.iter().filter(|id| self.heard[*id].event_type == event_type).count()
+    }
+
+    /// Recorded money is real, and is either the payment or a surplus with a case that is true.
+    fn check_charge(&self, view: &OrderView, charge: &Charge) -> Finding {
+        let (no, attempt) = (&view.order_no, &charge.attempt);
+        let real = self.taken.iter().find(|(real, _)| real.attempt == *attempt);
+        let (real, short) = real.ok_or(format!("{no} records {attempt}, which took nothing"))?;
+        require!(
+            (real.minor, &real.currency) == (charge.minor, &charge.currency),
+            "{no} records {charge:?} for {real:?}"
+        );
+        require!(charge.refunded_minor <= real.refunded_minor, "{no} books refunds that {attempt} never had");
+        if view.payment.as_ref() == Some(attempt) {
+            require!(!short, "{no} was paid by too little");
+            let shown = match view.status.as_str() {
+                "refunded" => real.refunded_minor == real.minor,
+                "partially_refunded" => charge.refunded_minor > 0,
+                _ => true,
+            };
+            require!(shown, "{no} is {} with {real:?}", view.status);
+            return Ok(());
+        }
+        let explains = |(reason, about): &(String, Option<String>)| {
+            about.as_ref() == Some(attempt)
+                && match reason.as_str() {
+                    "duplicate_payment" => view.payment.is_some(),
+                    "paid_after_cancel" => view.status == "canceled",
+                    "amount_mismatch" => *short,
+                    _ => false,
+                }
+        };
+        require!(self.cases.iter().any(explains), "{attempt} is surplus on {no} with no true case");
+        Ok(())
+    }
+
+    fn at_rest(&self, no: &str, rough: bool) -> Finding {
+        let view = &self.view;
+        require!(view.status != "pending" || self.escalated, "{no} is pending for ever");
+        for (real, _) in &self.taken {
+            let recorded = view.charges.iter().find(|charge| charge.attempt == real.attempt);
+            require!(recorded.is_some() || self.escalated, "{real:?} on {no} is not recorded");
+            require!(rough || recorded == Some(real), "{no} records {recorded:?} for {real:?}");
+            let refunded_in_full = view.payment.as_ref() == Some(&real.attempt) && real.refunded_minor == real.minor;
+            require!(
+                rough || !refunded_in_full || view.status == "refunded",
+                "{no} is {} and was refunded",
+                view.status
+            );
+        }
+        let heard = self.accepted("payment.succeeded");
+        let told = match view.fulfillment.as_str() {
+            "fulfilled" => heard == 1,
+            "failed" => rough,
+            // Only money that had gone back before it was found goes unannounced.
+            "none" => heard == 0 && (view.payment.is_none() || view.status == "refunded"),
+            _ => false,
+        };
+        require!(told, "{no} is {} with fulfillment {}, and was heard of {heard} times", view.status, view.fulfillment);
+        if ["canceled", "expired"].contains(&view.status.as_str()) && !rough {
+            require!(
+                self.accepted(&format!("order.{}", view.status)) == 1,
+                "nobody heard that {no} is {}",
+                view.status
+            );
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,131 @@
+//! Buyers, and the shop that makes and repeats their requests.
+
+use paylatch_domain::{
+    model::*,
+    rules::{
+        checkout::{NewOrder, Started},
+        routing::Choice,
+    },
+};
+
+use crate::{
+    channel::Outcome,
+    functions::{Call, Returned},
+    tally::Mark,
+    world::{HOUR, MINUTE, SECOND, Step, World, id},
+};
+
+pub struct Buyer {
+    order_no: Option<OrderNo>,
+    /// The sessions that it has been shown.
+    sessions: Vec<SessionRef>,
+    actions_left: u8,
+    /// The last request, to be repeated if no answer comes.
+    request: Option<Call>,
+}
+
+#[derive(Debug)]
+pub enum BuyerStep {
+    Act,
+    Repeat,
+}
+
+impl World {
+    pub fn add_buyer(&mut self) {
+        let actions_left = self.rng.u8(1..8);
+        self.buyers.push(Buyer { order_no: None, sessions: Vec::new(), actions_left, request: None });
+        self.within(MINUTE, Step::Buyer(self.buyers.len() - 1, BuyerStep::Act));
+    }
+
+    pub fn buyer_acts(&mut self, index: usize, step: BuyerStep) {
+        let buyer = &mut self.buyers[index];
+        if let (BuyerStep::Repeat, Some(request)) = (step, buyer.request.clone()) {
+            return self.request(index, request);
+        }
+        let Some(left) = buyer.actions_left.checked_sub(1) else { return };
+        buyer.actions_left = left;
+        let (order_no, sessions) = (buyer.order_no.clone(), buyer.sessions.clone());
+        let choice = Choice {
+            method: id(if self.chance(70) { "cards" } else { "wallet" }),
+            currency: None,
+            region: None,
+            render_type: None,
+        };
+        let key = Digest::of([self.serial().to_be_bytes()]);
+        let caller = Caller { token: Token(0), nonce: None, idempotency: Some(Idempotency { body: key.clone(), key }) };
+        let Some(order_no) = order_no else {
+            self.tally.count(Mark::Total("purchases begun"));
+            return self.request(index, Call::Create(index, caller, Box::new(new_order()), choice));
+        };
+        // Mostly the newest page, but an old tab may still be open.
+        let session = if self.chance(80) { sessions.last().cloned() } else { self.pick(&sessions) };
+        match (self.rng.u8(..100), session) {
+            (0..8, _) => self.invoke(Call::Cancel(order_no)),
+            (8..25, _) | (_, None) => {
+                let force = self.chance(50);
+                return self.request(index, Call::Retry(index, caller, order_no, choice, force));
+            }
+            (25, Some(session)) if !self.weather.rough => {
+                (0..40).for_each(|_| self.try_to_pay(&session, Outcome::Declined));
+            }
+            (roll, Some(session)) => {
+                let outcome = match roll {
+                    ..55 => Outcome::Declined,
+                    55..58 => Outcome::Abandoned,
+                    58..62 => Outcome::Slow,
+                    _ => Outcome::Paid,
+                };
+                self.try_to_pay(&session, outcome);
+            }
+        }
+        self.within(HOUR, Step::Buyer(index, BuyerStep::Act));
+    }
+
+    /// Each try is a new invocation, with a token of its own and a new order number.
+    fn request(&mut self, index: usize, mut call: Call) {
+        if let Call::Create(_, caller, ..) | Call::Retry(_, caller, ..) = &mut call {
+            caller.token = Token(self.serial());
+        }
+        if let Call::Create(_, _, order, _) = &mut call {
+            let random = self.serial().into();
+            order.order_no = self.policy.order_prefix.order_no(random);
+        }
+        self.buyers[index].request = Some(call.clone());
+        self.invoke(call);
+    }
+
+    pub fn buyer_hears(&mut self, index: usize, returned: Returned) {
+        let buyer = &mut self.buyers[index];
+        match returned {
+            Returned::Nothing | Returned::Refused(Refusal::RequestInProgress) => {
+                return self.after(5 * SECOND, Step::Buyer(index, BuyerStep::Repeat));
+            }
+            Returned::Receipt(receipt) | Returned::Started(Started::Repeat(receipt)) => {
+                let (Receipt::Offered(order_no, _) | Receipt::ChannelFailed(order_no) | Receipt::Overtaken(order_no)) =
+                    &receipt;
+                buyer.order_no = Some(order_no.clone());
+                if let Receipt::Offered(_, Offer { render: Render::Redirect { url }, .. }) = receipt {
+                    buyer.sessions.push(id(&url));
+                }
+            }
+            _ => {}
+        }
+        self.within(HOUR, Step::Buyer(index, BuyerStep::Act));
+    }
+}
+
+fn new_order() -> NewOrder {
+    let purchase = Purchase {
+        sku: id("pro"),
+        quantity: 1,
+        system: Some(id("shop")),
+        biz_ref: None,
+        customer_id: None,
+        customer_email: None,
+        region: None,
+        return_url: None,
+        cancel_url: None,
+        metadata: None,
+    };
+    NewOrder { order_no: id("unset"), purchase, expected_minor: None }
+}

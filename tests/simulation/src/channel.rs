@@ -1,0 +1,341 @@
+//! A truthful channel whose callbacks are lost, doubled, late and out of order.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use paylatch_auditor::{Charge, Finding};
+use paylatch_domain::{model::*, rules::checkout::Opened};
+
+use crate::{
+    functions::Call,
+    tally::Mark,
+    workers::WorkerStep,
+    world::{HOUR, MINUTE, SECOND, Step, World, id, money},
+};
+
+const SESSION_LIFE: Duration = HOUR;
+
+#[derive(Default)]
+pub struct Channel {
+    sessions: BTreeMap<SessionRef, Checkout>,
+    tries: BTreeMap<AttemptRef, Try>,
+}
+
+#[derive(Clone)]
+struct Checkout {
+    source: Source,
+    origin: Origin,
+    price: Money,
+    ending: Option<EndingKind>,
+    tries: Vec<AttemptRef>,
+    /// False if another application on the account made it.
+    ours: bool,
+}
+
+#[derive(Clone)]
+struct Try {
+    session: SessionRef,
+    created_at: Timestamp,
+    status: Status,
+    slow: bool,
+    refunded_minor: u64,
+    /// What its status shows so far.
+    shown: Refunded,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Outcome {
+    Paid,
+    Declined,
+    /// The buyer never answers the bank's challenge.
+    Abandoned,
+    /// A method that takes days.
+    Slow,
+}
+
+#[derive(Debug)]
+pub enum ChannelStep {
+    Callback(Event),
+    Conclude(AttemptRef, bool),
+    Expire(SessionRef),
+    ExpireAnyway(SessionRef),
+    RefundFromDashboard(AttemptRef, u8),
+    ShowRefunds(AttemptRef),
+    AnotherApplicationSells,
+}
+
+impl World {
+    fn channel_time(&self) -> Timestamp {
+        Timestamp(self.now.0 - self.now.0 % self.weather.tick_ms)
+    }
+
+    fn new_session(&mut self, source: Source, order_no: OrderNo, price: Money, ours: bool) -> SessionRef {
+        let reference: SessionRef = id(&format!("S{}", self.serial()));
+        let origin = Origin { order_no: Some(order_no), session_no: None, session_ref: Some(reference.clone()) };
+        self.channel
+            .sessions
+            .insert(reference.clone(), Checkout { source, origin, price, ending: None, tries: Vec::new(), ours });
+        self.after(SESSION_LIFE, Step::Channel(ChannelStep::Expire(reference.clone())));
+        reference
+    }
+
+    pub fn open_session(&mut self, buyer: usize, caller: Caller, order: &Order, no: SessionNo) {
+        let up = !self.weather.channel_down.contains(&self.now);
+        let reference = up.then(|| self.new_session(order[no].source.clone(), order.no.clone(), order[no].price, true));
+        // An answer that is lost leaves an orphan session at the channel.
+        let opened = reference.filter(|_| !self.chance(self.weather.errors)).map(|reference| Opened {
+            render: Render::Redirect { url: reference.to_string() },
+            expires_at: Some(self.now + SESSION_LIFE),
+            reference,
+        });
+        let longest = if self.chance(self.weather.deaths) { 10 * MINUTE } else { 5 * SECOND };
+        self.within(
+            longest,
+            Step::Worker(WorkerStep::Invoke(Call::RecordOpening(buyer, caller, order.no.clone(), no, opened))),
+        );
+    }
+
+    pub fn try_to_pay(&mut self, session: &SessionRef, outcome: Outcome) {
+        let checkout = self.channel.sessions[session].clone();
+        let several = self.policy.traits(&checkout.source).several_attempts;
+        let resumed = checkout.tries.first().filter(|_| !several);
+        let busy = resumed.is_some_and(|only| !matches!(self.channel.tries[only].status, Status::Failed(_)));
+        if checkout.ending.is_some() || busy {
+            return;
+        }
+        let attempt = resumed.cloned().unwrap_or_else(|| {
+            let (attempt, created_at): (AttemptRef, _) = (id(&format!("A{}", self.serial())), self.channel_time());
+            let new = Try {
+                session: session.clone(),
+                created_at,
+                status: Status::Pending,
+                slow: false,
+                refunded_minor: 0,
+                shown: Refunded::Nothing,
+            };
+            self.channel.tries.insert(attempt.clone(), new);
+            self.checkout_mut(session).tries.push(attempt.clone());
+            let fact = AttemptFact {
+                origin: checkout.origin.clone(),
+                attempt: attempt.clone(),
+                created_at: Some(created_at),
+                report: None,
+            };
+            self.emit(&checkout.source, Fact::Attempt(fact));
+            attempt
+        });
+        self.try_mut(&attempt).slow = outcome == Outcome::Slow;
+        let challenged = outcome == Outcome::Abandoned || (outcome != Outcome::Slow && self.chance(25));
+        if challenged || resumed.is_some() {
+            self.set_status(&attempt, if challenged { Status::ActionRequired } else { Status::Pending });
+        }
+        let pays = outcome == Outcome::Paid || (outcome == Outcome::Slow && self.chance(80));
+        let conclude = Step::Channel(ChannelStep::Conclude(attempt, pays));
+        match outcome {
+            Outcome::Abandoned => {}
+            Outcome::Slow if self.weather.rough && self.chance(25) => {}
+            Outcome::Slow => self.within(5 * DAY, conclude),
+            _ => self.within(if challenged { 10 * MINUTE } else { 2 * SECOND }, conclude),
+        }
+    }
+
+    fn checkout_mut(&mut self, session: &SessionRef) -> &mut Checkout {
+        self.channel.sessions.get_mut(session).expect("sessions are never removed")
+    }
+
+    fn try_mut(&mut self, attempt: &AttemptRef) -> &mut Try {
+        self.channel.tries.get_mut(attempt).expect("attempts are never removed")
+    }
+
+    fn checkout_of(&self, attempt: &AttemptRef) -> Checkout {
+        self.channel.sessions[&self.channel.tries[attempt].session].clone()
+    }
+
+    fn set_status(&mut self, attempt: &AttemptRef, status: Status) {
+        self.try_mut(attempt).status = status;
+        let (AttemptAnswer { origin, attempt, created_at, status, .. }, at) =
+            (self.answer_about(attempt), self.channel_time());
+        let source = self.checkout_of(&attempt).source;
+        self.emit(
+            &source,
+            Fact::Attempt(AttemptFact {
+                origin,
+                attempt,
+                created_at,
+                report: status.map(|status| Report { status, at }),
+            }),
+        );
+    }
+
+    fn end(&mut self, session: &SessionRef, kind: EndingKind) {
+        let checkout = self.checkout_mut(session);
+        checkout.ending = Some(kind);
+        let Checkout { source, origin, .. } = checkout.clone();
+        self.emit(&source, Fact::Ending(EndingFact { origin, kind, at: self.channel_time() }));
+    }
+
+    pub fn event(&mut self, source: &Source, fact: Fact) -> Event {
+        let (id, source, received_at) = (id(&format!("E{}", self.serial())), source.clone(), self.now);
+        Event {
+            source,
+            id,
+            type_name: None,
+            fact,
+            received_at,
+            order_no: None,
+            state: EventState::Received,
+            body: [].into(),
+        }
+    }
+
+    fn emit(&mut self, source: &Source, fact: Fact) {
+        // Nothing but a statement could show a dashboard refund whose callback was lost.
+        let may_be_lost = self.weather.rough || matches!(fact, Fact::Attempt(_) | Fact::Ending(_));
+        if may_be_lost && self.chance(self.weather.callbacks_lost) {
+            return self.tally.count(Mark::Total("callbacks lost"));
+        }
+        let event = self.event(source, fact);
+        if self.chance(20) {
+            let copy = if self.chance(25) { self.event(source, event.fact.clone()) } else { event.clone() };
+            self.within(HOUR, Step::Channel(ChannelStep::Callback(copy)));
+        }
+        let longest = if self.chance(10) { 17 * HOUR } else { 5 * SECOND };
+        self.within(longest, Step::Channel(ChannelStep::Callback(event)));
+    }
+
+    pub fn send_again(&mut self, event: Event) {
+        self.within(10 * MINUTE, Step::Channel(ChannelStep::Callback(event)));
+    }
+
+    pub fn channel_acts(&mut self, step: ChannelStep) -> Finding {
+        match step {
+            ChannelStep::Callback(event) => self.invoke(Call::Receive(event)),
+            ChannelStep::Conclude(attempt, true) => self.collect(&attempt),
+            ChannelStep::Conclude(attempt, false) => self.set_status(&attempt, Status::Failed(Some(id("declined")))),
+            ChannelStep::Expire(session) if self.channel.sessions[&session].ending.is_none() => {
+                self.end(&session, EndingKind::Expired)
+            }
+            // Like Clink, it may expire a session that was paid.
+            ChannelStep::Expire(session)
+                if self.channel.sessions[&session].ending == Some(EndingKind::Completed) && self.chance(30) =>
+            {
+                self.after(MINUTE, Step::Channel(ChannelStep::ExpireAnyway(session)));
+            }
+            ChannelStep::Expire(_) => {}
+            ChannelStep::ExpireAnyway(session) => self.end(&session, EndingKind::Expired),
+            ChannelStep::RefundFromDashboard(attempt, more) => return self.refund_from_dashboard(attempt, more),
+            ChannelStep::ShowRefunds(attempt) => {
+                let left = self.left_to_refund(&attempt).minor();
+                self.try_mut(&attempt).shown = if left == 0 { Refunded::Fully } else { Refunded::Partly };
+            }
+            ChannelStep::AnotherApplicationSells => {
+                let session = self.new_session(
+                    self.policy.accounts[0].source.clone(),
+                    id("shop_77"),
+                    money(500, id("USD")),
+                    false,
+                );
+                self.try_to_pay(&session, Outcome::Paid);
+            }
+        }
+        Ok(())
+    }
+
+    fn collect(&mut self, attempt: &AttemptRef) {
+        let (checkout, short) = (self.checkout_of(attempt), self.chance(3));
+        let (priced, collected) = match checkout.price {
+            price if short => (None, money(price.minor() - 1, price.currency())),
+            price if self.chance(20) => (Some(price), money(166_117, id("INR"))),
+            price => (Some(price), price),
+        };
+        if let Some(order_no) = checkout.origin.order_no.as_ref().filter(|_| checkout.ours) {
+            self.tally.count(Mark::Total("charges"));
+            let (attempt, minor, currency) = (attempt.to_string(), collected.minor(), collected.currency().to_string());
+            self.auditor.channel_took(order_no.as_str(), Charge { attempt, minor, currency, refunded_minor: 0 }, short);
+        }
+        self.set_status(attempt, Status::Succeeded(Success { priced, collected, paid_at: Some(self.channel_time()) }));
+        if checkout.ending.is_none() {
+            self.end(&self.channel.tries[attempt].session.clone(), EndingKind::Completed);
+        }
+        if self.chance(25) {
+            let more = if self.weather.rough && self.chance(10) { 70 } else { self.rng.u8(..3) };
+            self.within(2 * DAY, Step::Channel(ChannelStep::RefundFromDashboard(attempt.clone(), more)));
+        }
+    }
+
+    fn left_to_refund(&self, attempt: &AttemptRef) -> Money {
+        let Try { status, refunded_minor, .. } = &self.channel.tries[attempt];
+        let collected = status.success().expect("only a success is refunded").collected;
+        money(collected.minor() - refunded_minor, collected.currency())
+    }
+
+    fn refund_from_dashboard(&mut self, attempt: AttemptRef, more: u8) -> Finding {
+        let left = self.left_to_refund(&attempt);
+        let amount = money(left.minor() / (u64::from(more) + 1), left.currency());
+        if amount.minor() == 0 {
+            return Ok(());
+        }
+        if more > 0 {
+            self.within(HOUR, Step::Channel(ChannelStep::RefundFromDashboard(attempt.clone(), more - 1)));
+        }
+        let (refund, source) = (id(&format!("R{}", self.serial())), self.checkout_of(&attempt).source);
+        let result = if self.chance(10) { RefundResult::Failed(None) } else { self.pay_back(&attempt, amount)? };
+        self.emit(&source, Fact::Refund(RefundFact { attempt, refund, amount, result }));
+        Ok(())
+    }
+
+    fn pay_back(&mut self, attempt: &AttemptRef, amount: Money) -> Result<RefundResult, String> {
+        let checkout = self.checkout_of(attempt);
+        if let Some(order_no) = checkout.origin.order_no.filter(|_| checkout.ours) {
+            self.auditor.channel_paid_back(order_no.as_str(), attempt.as_str(), amount.minor())?;
+        }
+        self.try_mut(attempt).refunded_minor += amount.minor();
+        self.within(HOUR, Step::Channel(ChannelStep::ShowRefunds(attempt.clone())));
+        Ok(RefundResult::Succeeded)
+    }
+
+    fn answer_about(&self, attempt: &AttemptRef) -> AttemptAnswer {
+        let Try { session, created_at, status, shown, .. } = &self.channel.tries[attempt];
+        let Checkout { source, origin, .. } = &self.channel.sessions[session];
+        let created_at = (!self.policy.traits(source).several_attempts).then_some(*created_at);
+        AttemptAnswer {
+            origin: origin.clone(),
+            attempt: attempt.clone(),
+            created_at,
+            status: Some(status.clone()),
+            refunded: *shown,
+        }
+    }
+
+    pub fn channel_answers(&mut self, errand: &Errand) -> Result<Reply, String> {
+        Ok(match errand {
+            Errand::QueryAttempt(_, attempt) => {
+                Reply::Attempt(self.channel.tries.contains_key(attempt).then(|| self.answer_about(attempt)))
+            }
+            Errand::ListAttempts(_, session) => Reply::Attempts(
+                self.channel.sessions[&session.reference]
+                    .tries
+                    .iter()
+                    .map(|attempt| self.answer_about(attempt))
+                    .collect(),
+            ),
+            Errand::QuerySession(_, session) => {
+                let Checkout { origin, ending, tries, .. } = &self.channel.sessions[&session.reference];
+                let find =
+                    |wanted: fn(&Try) -> bool| tries.iter().find(|attempt| wanted(&self.channel.tries[*attempt]));
+                let paid = find(|one| one.status.success().is_some());
+                let progress = match (paid, find(|one| one.slow && one.status == Status::Pending)) {
+                    (Some(_), _) => Progress::Paid,
+                    (None, Some(_)) => Progress::Processing,
+                    (None, None) => Progress::Unpaid,
+                };
+                let current_attempt = paid.or(tries.last()).cloned();
+                Reply::Session(SessionAnswer { origin: origin.clone(), ending: *ending, progress, current_attempt })
+            }
+            Errand::CloseSession(_, session) => {
+                self.channel_acts(ChannelStep::Expire(session.reference.clone()))?;
+                Reply::Accepted
+            }
+            other => return Err(format!("the channel was sent {other:?}")),
+        })
+    }
+}

@@ -1,0 +1,202 @@
+//! The gateway's functions. Each runs a real decision through the usual loop, with time passing between its reads and
+//! its commit, and may die at any point or lose the commit's reply.
+
+use std::{fmt, time::Duration};
+
+use paylatch_auditor::Finding;
+use paylatch_domain::{
+    Commit, Decision, Draft, Halt, Moment, Snapshot, Versioned, decide,
+    model::*,
+    rules::{
+        checkout::{self, NewOrder, Opened, Started},
+        intake,
+        outbox::{self, Claimed},
+        routing::Choice,
+    },
+};
+
+use crate::{
+    tally::Mark,
+    world::{Step, World},
+};
+
+/// DynamoDB's limit for one transaction.
+const MAX_WRITES: usize = 100;
+/// Lower than the gateway's, so that giving up is common.
+const MAX_COMMITS: u8 = 4;
+
+#[derive(Debug, Clone)]
+pub enum Call {
+    Create(usize, Caller, Box<NewOrder>, Choice),
+    Retry(usize, Caller, OrderNo, Choice, bool),
+    RecordOpening(usize, Caller, OrderNo, SessionNo, Option<Opened>),
+    Cancel(OrderNo),
+    Receive(Event),
+    SetAside(Event),
+    Claim { task: TaskKey, token: Token, hops: u8 },
+    Renew(Box<Job>),
+    Finish { job: Box<Job>, reply: Reply, hops: u8 },
+}
+
+#[derive(Debug)]
+pub enum Returned {
+    Started(Started),
+    Receipt(Receipt),
+    Claimed(Claimed),
+    Done,
+    Refused(Refusal),
+    /// The function died, or gave up.
+    Nothing,
+}
+
+pub struct Invocation {
+    call: Call,
+    snapshot: Snapshot,
+    decided: Option<Decision<Returned>>,
+    commits: u8,
+    /// Whether others get a turn between its steps.
+    slow: bool,
+}
+
+impl fmt::Debug for Invocation {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} {:?}", if self.decided.is_some() { "commit" } else { "decide" }, self.call)
+    }
+}
+
+impl Call {
+    fn rule(&self, draft: &mut Draft<'_>) -> Result<Returned, Halt> {
+        match self {
+            Self::Create(_, caller, order, choice) => {
+                checkout::create(draft, caller, order, choice).map(Returned::Started)
+            }
+            Self::Retry(_, caller, no, choice, force) => {
+                checkout::retry(draft, caller, no, choice, *force).map(Returned::Started)
+            }
+            Self::RecordOpening(_, caller, order_no, no, opened) => {
+                checkout::record_opening(draft, caller, order_no, *no, opened.as_ref()).map(Returned::Receipt)
+            }
+            Self::Cancel(order_no) => checkout::cancel(draft, order_no).map(|_| Returned::Done),
+            Self::Receive(event) => intake::receive(draft, event).map(|_| Returned::Done),
+            Self::SetAside(event) => intake::set_aside(draft, event).map(|_| Returned::Done),
+            Self::Claim { task, token, .. } => outbox::claim(draft, task, *token).map(Returned::Claimed),
+            Self::Renew(job) => outbox::renew(draft, job).map(|_| Returned::Done),
+            Self::Finish { job, reply, .. } => outbox::finish(draft, job, reply).map(|_| Returned::Done),
+        }
+    }
+
+    fn hops(&self) -> u8 {
+        if let Self::Claim { hops, .. } | Self::Finish { hops, .. } = self { *hops } else { 0 }
+    }
+}
+
+impl World {
+    pub fn invoke(&mut self, call: Call) {
+        let invocation =
+            Invocation { call, snapshot: Snapshot::new(), decided: None, commits: 0, slow: self.chance(30) };
+        self.after(Duration::ZERO, Step::Function(Box::new(invocation)));
+    }
+
+    pub fn proceed(&mut self, mut invocation: Invocation) -> Finding {
+        loop {
+            if let Some(returned) = self.take_step(&mut invocation)? {
+                self.returned(invocation.call, returned);
+                return Ok(());
+            }
+            if invocation.slow {
+                self.within(Duration::from_millis(500), Step::Function(Box::new(invocation)));
+                return Ok(());
+            }
+        }
+    }
+
+    /// One read, or one commit. Gives what the function returns, if that was its last.
+    fn take_step(&mut self, invocation: &mut Invocation) -> Result<Option<Returned>, String> {
+        let Some(decision) = invocation.decided.take() else {
+            let moment = Moment { now: self.now, random: self.rng.u64(..) };
+            match decide(&self.policy, &invocation.snapshot, moment, |draft| invocation.call.rule(draft)) {
+                Err(Halt::Refused(refusal)) => return Ok(Some(Returned::Refused(refusal))),
+                Err(Halt::Unread(key)) => self.read(invocation, key),
+                Ok(decision) => invocation.decided = Some(decision),
+            }
+            return Ok(None);
+        };
+        let writes = &decision.commit.writes;
+        let has_moved = |key: &Key, expected| self.table.get(key).map(|stored| stored.version) != expected;
+        let mut unsure: Vec<_> = writes.iter().filter(|write| has_moved(&write.key, write.expected)).collect();
+        if self.chance(self.weather.deaths) {
+            return Ok(Some(self.die()));
+        }
+        if unsure.is_empty() {
+            decision.rulings.iter().for_each(|ruling| self.tally.count(Mark::Ruling(*ruling)));
+            self.note(|| {
+                format!("  {:?}, {:?}", decision.rulings, decision.commit.records::<Task>().collect::<Vec<_>>())
+            });
+            self.write(&decision.commit)?;
+            if self.chance(self.weather.deaths) {
+                return Ok(Some(self.die()));
+            }
+            if writes.is_empty() || !self.chance(self.weather.deaths) {
+                self.ring(decision.commit.rings(self.now, invocation.call.hops()))?;
+                return Ok(Some(decision.result));
+            }
+            self.tally.count(Mark::Total("commits whose reply was lost"));
+            unsure = writes.iter().collect();
+        } else {
+            self.tally.count(Mark::Total("commits refused"));
+        }
+        unsure.into_iter().for_each(|write| self.read(invocation, write.key.clone()));
+        invocation.commits += 1;
+        Ok((invocation.commits == MAX_COMMITS).then_some(Returned::Nothing))
+    }
+
+    fn die(&mut self) -> Returned {
+        self.tally.count(Mark::Total("deaths"));
+        self.note(|| "  died".to_owned());
+        Returned::Nothing
+    }
+
+    fn read(&self, invocation: &mut Invocation, key: Key) {
+        let stored = self.table.get(&key).cloned();
+        invocation.snapshot.insert(key, stored);
+    }
+
+    fn write(&mut self, commit: &Commit) -> Finding {
+        if commit.writes.len() > MAX_WRITES {
+            return Err(format!("a commit holds {} items", commit.writes.len()));
+        }
+        if !commit.writes.is_empty() {
+            self.tally.count(Mark::Total("commits"));
+        }
+        for write in &commit.writes {
+            let Some(item) = write.item.clone() else { continue };
+            let version = write.expected.unwrap_or(0) + 1;
+            if let Some(due_at) = Task::within(&item).and_then(Task::due_at) {
+                self.index(write.key.clone(), version, due_at);
+            }
+            self.table.insert(write.key.clone(), Versioned { version, item });
+        }
+        self.report(commit)
+    }
+
+    fn returned(&mut self, call: Call, returned: Returned) {
+        match (call, returned) {
+            (
+                Call::Create(buyer, caller, ..) | Call::Retry(buyer, caller, ..),
+                Returned::Started(Started::Opening(order, no)),
+            ) => {
+                self.open_session(buyer, caller, &order, no);
+            }
+            (Call::Create(buyer, ..) | Call::Retry(buyer, ..) | Call::RecordOpening(buyer, ..), returned) => {
+                self.buyer_hears(buyer, returned);
+            }
+            (Call::Receive(event) | Call::SetAside(event), Returned::Done) => {
+                self.auditor.callback_acknowledged(event.id.as_str())
+            }
+            (Call::Receive(event), _) if self.chance(50) => self.invoke(Call::SetAside(event)),
+            (Call::Receive(event) | Call::SetAside(event), _) => self.send_again(event),
+            (Call::Claim { hops, .. }, Returned::Claimed(Claimed::Job(job))) => self.start_job(job, hops),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Tells the auditor what the gateway stored and sent, in the words of the API.
+
+use paylatch_auditor::{Charge, Finding, Leftovers, OrderView, Webhook};
+use paylatch_domain::{Commit, model::*};
+
+use crate::{tally::Mark, world::World};
+
+fn view(order: &Order) -> OrderView {
+    let charge = |session: &Session, attempt: &Attempt| {
+        let collected = attempt.success()?.collected;
+        let refunds = order.refunds_of(session.no, &attempt.reference).filter(|refund| refund.has_succeeded());
+        Some(Charge {
+            attempt: attempt.reference.to_string(),
+            minor: collected.minor(),
+            currency: collected.currency().to_string(),
+            refunded_minor: refunds.map(|refund| refund.amount.minor()).sum(),
+        })
+    };
+    let attempts =
+        order.sessions.iter().flat_map(|session| session.attempts.iter().map(move |attempt| (session, attempt)));
+    OrderView {
+        order_no: order.no.to_string(),
+        status: <&str>::from(order.status()).to_owned(),
+        fulfillment: format!("{:?}", order.fulfillment()).to_lowercase(),
+        payment: order.payment.as_ref().map(|payment| payment.attempt.to_string()),
+        charges: attempts.filter_map(|(session, attempt)| charge(session, attempt)).collect(),
+    }
+}
+
+pub fn webhook(delivery: &Delivery) -> Webhook {
+    Webhook {
+        id: delivery.id(),
+        order_no: delivery.order_no.to_string(),
+        event_type: <&str>::from(delivery.announcement.news.topic()).to_owned(),
+        sequence: delivery.announcement.sequence.into(),
+        content: format!("{:?}", delivery.announcement),
+    }
+}
+
+impl World {
+    pub fn report(&mut self, commit: &Commit) -> Finding {
+        for case in commit.records::<Case>() {
+            self.tally.count(Mark::Case(case.reason));
+            let order_no = case.order_no.as_ref().map(OrderNo::as_str);
+            self.auditor.case_opened(order_no, &case.reason.to_string(), case.evidence.get("attempt_ref"))?;
+        }
+        commit.records().try_for_each(|order| self.auditor.order_stored(view(order)))
+    }
+
+    pub fn leftovers(&self) -> Leftovers {
+        let unfinished = self.all::<Task>().filter(|task| !task.is_finished());
+        let waits_on = |event: &Event| (!event.is_closed()).then(|| TaskKey::reprocess(&event.key()).to_string());
+        Leftovers {
+            tasks: unfinished
+                .map(|task| (task.work.key().to_string(), task.order_no.as_ref().map(OrderNo::to_string)))
+                .collect(),
+            events: self.all().map(|event: &Event| (event.id.to_string(), waits_on(event))).collect(),
+        }
+    }
+}

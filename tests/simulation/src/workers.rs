@@ -1,0 +1,115 @@
+//! The queue, the sweeper, and workers that stall. Also those they call: the receiver, the desk and the pager.
+
+use std::time::Duration;
+
+use paylatch_auditor::Finding;
+use paylatch_domain::{Ring, model::*};
+
+use crate::{
+    functions::Call,
+    reporting,
+    tally::Mark,
+    world::{MINUTE, SECOND, Step, World},
+};
+
+/// Where Lambda would cut a chain of messages, and the longest delay that SQS takes.
+const LAMBDA_HOPS: u8 = 16;
+const SQS_DELAY: Duration = Duration::from_secs(900);
+
+#[derive(Debug)]
+pub enum WorkerStep {
+    Message(TaskKey, u8),
+    /// The sweeper meets this version of a task in its index.
+    Sweep(Key, u64),
+    MakeCall(Box<Job>, u8),
+    Invoke(Call),
+}
+
+impl World {
+    pub fn ring(&mut self, rings: Vec<Ring>) -> Finding {
+        for Ring { task, delay, hops } in rings {
+            if hops > LAMBDA_HOPS / 2 || delay > SQS_DELAY {
+                return Err(format!("{task} rings after {hops} hops, {delay:?} ahead"));
+            }
+            if self.chance(5) {
+                self.within(10 * MINUTE, Step::Worker(WorkerStep::Message(task.clone(), hops)));
+            }
+            if !self.chance(self.weather.messages_lost) {
+                self.after(delay, Step::Worker(WorkerStep::Message(task, hops)));
+            }
+        }
+        Ok(())
+    }
+
+    /// The first sweep to see the task is on the minute after it is due, or the next if the index lags.
+    pub fn index(&mut self, key: Key, version: u64, due_at: Timestamp) {
+        let minute = due_at.max(self.now).0 / 60_000 + 1 + i64::from(self.chance(10));
+        self.after(Timestamp(minute * 60_000).since(self.now), Step::Worker(WorkerStep::Sweep(key, version)));
+    }
+
+    pub fn start_job(&mut self, job: Box<Job>, hops: u8) {
+        if self.chance(5) {
+            self.within(2 * MINUTE, Step::Worker(WorkerStep::Invoke(Call::Renew(job.clone()))));
+        }
+        self.perhaps_after_a_stall(WorkerStep::MakeCall(job, hops));
+    }
+
+    fn perhaps_after_a_stall(&mut self, step: WorkerStep) {
+        if self.chance(self.weather.deaths) {
+            let stall = self.rng.u32(60..600) * SECOND;
+            self.tally.count(Mark::Total("stalls"));
+            self.after(stall, Step::Worker(step));
+        } else {
+            self.within(2 * SECOND, Step::Worker(step));
+        }
+    }
+
+    pub fn worker_acts(&mut self, step: WorkerStep) -> Finding {
+        match step {
+            WorkerStep::Message(task, hops) => {
+                let token = Token(self.serial());
+                self.invoke(Call::Claim { task, token, hops });
+            }
+            WorkerStep::Sweep(key, version) => {
+                let unchanged = self.table.get(&key).filter(|stored| stored.version == version);
+                if let Some(task) = unchanged.and_then(|stored| Task::within(&stored.item)).map(|task| task.work.key())
+                {
+                    self.ring(vec![Ring { task, delay: Duration::ZERO, hops: 1 }])?;
+                    self.index(key, version, self.now);
+                }
+            }
+            WorkerStep::MakeCall(job, hops) => {
+                let reply = self.call(&job.errand)?;
+                // The call had its effect, and only the answer is lost.
+                let reply =
+                    if self.chance(self.weather.errors) { Reply::Failed(FailureName::Timeout.into()) } else { reply };
+                self.perhaps_after_a_stall(WorkerStep::Invoke(Call::Finish { job, reply, hops }));
+            }
+            WorkerStep::Invoke(call) => self.invoke(call),
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, errand: &Errand) -> Result<Reply, String> {
+        let down = Reply::Failed(FailureName::HttpStatus.with_code(503));
+        Ok(match errand {
+            Errand::Deliver(delivery) => {
+                let accepted = !self.weather.receiver_down.contains(&self.now);
+                self.auditor.webhook_arrived(reporting::webhook(delivery), accepted)?;
+                if accepted { Reply::Accepted } else { down }
+            }
+            Errand::TellDesk(_) => Reply::Accepted,
+            Errand::TellPager(alert) => {
+                if let Some(task) = alert.context.get("task_key") {
+                    self.auditor.task_paged(alert.context.get("order_no"), task)?;
+                }
+                Reply::Accepted
+            }
+            _ if self.weather.channel_down.contains(&self.now) => down,
+            _ => {
+                let reply = self.channel_answers(errand)?;
+                self.perhaps_garble(reply)
+            }
+        })
+    }
+}
