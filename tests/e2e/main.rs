@@ -1,11 +1,14 @@
 //! The whole gateway, through HTTP and the real AWS SDK, on the embedded engines.
 
 mod callbacks;
+mod chaos;
 mod command;
 mod config;
+mod disorder;
 mod operator;
 mod orders;
 mod outbox;
+mod parsers;
 mod races;
 mod rig;
 mod table;

@@ -132,7 +132,7 @@ impl World {
         let conclude = Step::Channel(ChannelStep::Conclude(attempt, pays));
         match outcome {
             Outcome::Abandoned => {}
-            Outcome::Slow if self.weather.rough && self.chance(25) => {}
+            Outcome::Slow if self.weather.rough && self.chance(50) => {}
             Outcome::Slow => self.within(5 * DAY, conclude),
             _ => self.within(if challenged { 10 * MINUTE } else { 2 * SECOND }, conclude),
         }

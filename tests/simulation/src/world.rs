@@ -103,15 +103,14 @@ fn weather(rng: &mut fastrand::Rng) -> Weather {
         start..start + if rng.u8(..one_in) == 0 { length } else { Duration::ZERO }
     };
     let receiver_down = outage(8, if rough { 4 * DAY } else { DAY });
-    let channel_down = outage(4, if rough { 2 * HOUR } else { 10 * MINUTE });
+    let channel_down = outage(4, if rough { 2 * HOUR } else { 10 * SECOND });
     let mut one_of = |rates: &[u32]| rates[rng.usize(..rates.len())];
     Weather {
         rough,
         callbacks_lost: one_of(&[0, 10, 50, 100]),
         messages_lost: one_of(&[0, 10, 50]),
-        deaths: one_of(&[0, 1, 3]),
-        // With an outage using up most of a task's tries, chance errors would page even in normal weather.
-        errors: if channel_down.is_empty() || rough { one_of(&[0, 5]) } else { 0 },
+        deaths: one_of(&[0, 1, if rough { 5 } else { 2 }]),
+        errors: one_of(&[0, 5]),
         tick_ms: one_of(&[1, 1000, 60_000]).into(),
         receiver_down,
         channel_down,
