@@ -5,6 +5,7 @@ mod chaos;
 mod command;
 mod config;
 mod disorder;
+mod docs;
 mod operator;
 mod orders;
 mod outbox;

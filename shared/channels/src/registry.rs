@@ -11,12 +11,14 @@ use crate::{
     settings::{self, Invalid},
 };
 
+type Built = Result<Arc<dyn Channel>, Invalid>;
+
 pub struct Entry {
     pub name: &'static str,
     /// It takes unsigned callbacks, so it must never face the internet.
     pub local_only: bool,
     /// Builds an account from those keys of its configuration that belong to the channel.
-    pub build: fn(Map<String, Value>) -> Result<Arc<dyn Channel>, Invalid>,
+    pub build: fn(Map<String, Value>) -> Built,
 }
 
 pub const CHANNELS: &[Entry] = &[
@@ -28,8 +30,6 @@ pub fn find(name: &str) -> Option<&'static Entry> {
     CHANNELS.iter().find(|entry| entry.name == name)
 }
 
-fn build<C: Channel + serde::de::DeserializeOwned + 'static>(
-    keys: Map<String, Value>,
-) -> Result<Arc<dyn Channel>, Invalid> {
+fn build<C: Channel + serde::de::DeserializeOwned + 'static>(keys: Map<String, Value>) -> Built {
     Ok(Arc::new(settings::read::<C>(Value::Object(keys))?))
 }

@@ -8,7 +8,6 @@ use paylatch_domain::{model::*, rules::checkout::Opened};
 use crate::{
     functions::Call,
     tally::Mark,
-    workers::WorkerStep,
     world::{HOUR, MINUTE, SECOND, Step, World, id, money},
 };
 
@@ -54,7 +53,7 @@ pub enum Outcome {
 
 #[derive(Debug)]
 pub enum ChannelStep {
-    Callback(Event),
+    Callback(Box<Event>),
     Conclude(AttemptRef, bool),
     Expire(SessionRef),
     ExpireAnyway(SessionRef),
@@ -88,10 +87,7 @@ impl World {
             reference,
         });
         let longest = if self.chance(self.weather.deaths) { 10 * MINUTE } else { 5 * SECOND };
-        self.within(
-            longest,
-            Step::Worker(WorkerStep::Invoke(Call::RecordOpening(buyer, caller, order.no.clone(), no, opened))),
-        );
+        self.within(longest, Step::Invoke(Call::RecordOpening(buyer, caller, order.no.clone(), no, opened).into()));
     }
 
     pub fn try_to_pay(&mut self, session: &SessionRef, outcome: Outcome) {
@@ -196,19 +192,19 @@ impl World {
         let event = self.event(source, fact);
         if self.chance(20) {
             let copy = if self.chance(25) { self.event(source, event.fact.clone()) } else { event.clone() };
-            self.within(HOUR, Step::Channel(ChannelStep::Callback(copy)));
+            self.within(HOUR, Step::Channel(ChannelStep::Callback(copy.into())));
         }
         let longest = if self.chance(10) { 17 * HOUR } else { 5 * SECOND };
-        self.within(longest, Step::Channel(ChannelStep::Callback(event)));
+        self.within(longest, Step::Channel(ChannelStep::Callback(event.into())));
     }
 
     pub fn send_again(&mut self, event: Event) {
-        self.within(10 * MINUTE, Step::Channel(ChannelStep::Callback(event)));
+        self.within(10 * MINUTE, Step::Channel(ChannelStep::Callback(event.into())));
     }
 
     pub fn channel_acts(&mut self, step: ChannelStep) -> Finding {
         match step {
-            ChannelStep::Callback(event) => self.invoke(Call::Receive(event)),
+            ChannelStep::Callback(event) => self.invoke(Call::Receive(*event)),
             ChannelStep::Conclude(attempt, true) => self.collect(&attempt),
             ChannelStep::Conclude(attempt, false) => self.set_status(&attempt, Status::Failed(Some(id("declined")))),
             ChannelStep::Expire(session) if self.channel.sessions[&session].ending.is_none() => {

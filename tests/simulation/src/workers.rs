@@ -22,7 +22,6 @@ pub enum WorkerStep {
     /// The sweeper meets this version of a task in its index.
     Sweep(Key, u64),
     MakeCall(Box<Job>, u8),
-    Invoke(Call),
 }
 
 impl World {
@@ -49,18 +48,18 @@ impl World {
 
     pub fn start_job(&mut self, job: Box<Job>, hops: u8) {
         if self.chance(5) {
-            self.within(2 * MINUTE, Step::Worker(WorkerStep::Invoke(Call::Renew(job.clone()))));
+            self.within(2 * MINUTE, Step::Invoke(Call::Renew(job.clone()).into()));
         }
-        self.perhaps_after_a_stall(WorkerStep::MakeCall(job, hops));
+        self.perhaps_after_a_stall(Step::Worker(WorkerStep::MakeCall(job, hops)));
     }
 
-    fn perhaps_after_a_stall(&mut self, step: WorkerStep) {
+    fn perhaps_after_a_stall(&mut self, step: Step) {
         if self.chance(self.weather.deaths) {
             let stall = self.rng.u32(60..600) * SECOND;
             self.tally.count(Mark::Total("stalls"));
-            self.after(stall, Step::Worker(step));
+            self.after(stall, step);
         } else {
-            self.within(2 * SECOND, Step::Worker(step));
+            self.within(2 * SECOND, step);
         }
     }
 
@@ -83,9 +82,8 @@ impl World {
                 // The call had its effect, and only the answer is lost.
                 let reply =
                     if self.chance(self.weather.errors) { Reply::Failed(FailureName::Timeout.into()) } else { reply };
-                self.perhaps_after_a_stall(WorkerStep::Invoke(Call::Finish { job, reply, hops }));
+                self.perhaps_after_a_stall(Step::Invoke(Call::Finish { job, reply, hops }.into()));
             }
-            WorkerStep::Invoke(call) => self.invoke(call),
         }
         Ok(())
     }

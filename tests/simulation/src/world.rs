@@ -10,7 +10,7 @@ use crate::{
     Tally,
     buyers::{Buyer, BuyerStep},
     channel::{Channel, ChannelStep},
-    functions::Invocation,
+    functions::{Call, Invocation},
     tally::Mark,
     workers::WorkerStep,
 };
@@ -27,6 +27,8 @@ pub enum Step {
     Channel(ChannelStep),
     Function(Box<Invocation>),
     Worker(WorkerStep),
+    /// A function is called.
+    Invoke(Box<Call>),
     Lie,
 }
 
@@ -162,6 +164,7 @@ impl World {
                 Step::Channel(step) => self.channel_acts(step)?,
                 Step::Function(invocation) => self.proceed(*invocation)?,
                 Step::Worker(step) => self.worker_acts(step)?,
+                Step::Invoke(call) => self.invoke(*call),
                 Step::Lie => self.lie(),
             }
         }

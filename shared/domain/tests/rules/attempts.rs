@@ -99,7 +99,7 @@ fn a_late_event_for_an_older_attempt_leaves_the_current_one_alone() {
 fn a_status_before_its_creation_is_kept_and_waits() {
     let mut world = World::with_order();
     for _ in 0..2 {
-        assert_eq!(world.hear(failed("A", 2).as_event("e")), Outcome::Waiting(Awaited::CurrentAttempt(SessionNo(1))));
+        assert_eq!(world.hear(failed("A", 2).under_id("e")), Outcome::Waiting(Awaited::CurrentAttempt(SessionNo(1))));
     }
     assert_eq!((world.attempt("A").status, world.order().payment_status()), (Some(declined()), PaymentStatus::Pending));
     assert_eq!(

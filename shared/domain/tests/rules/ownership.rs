@@ -129,7 +129,7 @@ fn a_success_that_nobody_owns_is_kept_and_retried_and_then_pages() {
 #[test]
 fn a_redelivery_tries_a_waiting_event_again_even_after_its_task_gave_up() {
     let mut world = World::with_order();
-    let ending = ended(EndingKind::Expired, 1).on("other_9", "S9").as_event("e");
+    let ending = ended(EndingKind::Expired, 1).on("other_9", "S9").under_id("e");
     world.hear(ending.clone());
     world.drain(ReprocessEvent);
     assert_eq!(world.hear(ending.clone()), Outcome::Waiting(Awaited::Order));

@@ -6,8 +6,8 @@ use crate::prelude::*;
 fn a_success_pays_the_order_and_is_announced_once() {
     let mut world = World::with_order();
     world.hear(created("A", 1));
-    assert_eq!(world.hear(succeeded("A", 2).as_event("e")), Outcome::Applied);
-    assert_eq!((world.hear(succeeded("A", 2).as_event("e")), world.commit.writes.len()), (Outcome::Duplicate, 0));
+    assert_eq!(world.hear(succeeded("A", 2).under_id("e")), Outcome::Applied);
+    assert_eq!((world.hear(succeeded("A", 2).under_id("e")), world.commit.writes.len()), (Outcome::Duplicate, 0));
     assert_eq!(world.hear(succeeded("A", 5)), Outcome::Duplicate);
 
     let (order, price) = (world.order(), money("19.99 USD"));

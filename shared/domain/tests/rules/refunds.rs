@@ -75,7 +75,7 @@ fn an_unknown_attempt_keeps_a_bounded_list_of_those_waiting_for_it() {
     let mut world = World::with_order();
     world.hears(
         [0, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
-            .map(|index| refunded(&format!("R{index}"), "A", "1 USD").as_event(&format!("e{index}"))),
+            .map(|index| refunded(&format!("R{index}"), "A", "1 USD").under_id(&format!("e{index}"))),
     );
     let expected = (0..MAX_WAITERS).map(|index| id(&format!("main:e{index}"))).collect();
     assert_eq!(world.get::<Claim>(&ClaimKey::attempt(&id("clink"), &id("A"))).holder, Holder::Awaited(expected));
@@ -87,8 +87,8 @@ fn an_unknown_attempt_keeps_a_bounded_list_of_those_waiting_for_it() {
 #[test]
 fn the_same_refund_counts_once() {
     let mut world = World::paid();
-    world.hear(refunded("R", "A", "5.0 USD").as_event("e"));
-    for again in [refunded("R", "A", "5.0 USD").as_event("e"), refunded("R", "A", "5.00 usd")] {
+    world.hear(refunded("R", "A", "5.0 USD").under_id("e"));
+    for again in [refunded("R", "A", "5.0 USD").under_id("e"), refunded("R", "A", "5.00 usd")] {
         assert_eq!(world.hear(again), Outcome::Duplicate);
     }
     world.hear(refunded("Q", "A", "1 USD"));

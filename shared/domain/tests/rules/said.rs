@@ -64,7 +64,7 @@ impl Said {
         Self { source: source(account), ..self }
     }
 
-    pub fn as_event(self, event_id: &str) -> Self {
+    pub fn under_id(self, event_id: &str) -> Self {
         Self { event_id: Some(id(event_id)), ..self }
     }
 }
