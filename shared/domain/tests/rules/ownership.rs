@@ -120,6 +120,7 @@ fn a_success_that_nobody_owns_is_kept_and_retried_and_then_pages() {
     assert_eq!(world.hear(succeeded("A", 1).on("pl_9", "S9")), Outcome::Waiting(Awaited::Order));
     world.drain(ReprocessEvent);
     let task = world.task(ReprocessEvent);
+    assert_eq!(task.last_error, Some(FailureName::StillWaiting.into()));
     assert_eq!(
         (task.state, task.tries, world.tasks(Page).len(), world.waiting_events()),
         (TaskState::Failed, 12, 1, 1)

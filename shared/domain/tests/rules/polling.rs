@@ -207,3 +207,12 @@ fn an_account_removed_from_the_config_is_still_asked_so_that_it_pages() {
     world.policy.accounts.remove(0);
     assert_eq!((world.answer_always(PollSession, &error()), world.tasks(Page).len()), (12, 1));
 }
+
+#[test]
+fn an_attempt_that_we_know_to_be_under_way_is_followed_after_the_listing_too() {
+    let mut world = World::paid();
+    world.hear(pending("P", 4));
+    list(&mut world, vec![row("P", Status::Pending)]);
+    world.answer(QueryAttempt, attempt_is("P", paid_in_full()));
+    assert_eq!(world.reasons(), [Reason::DuplicatePayment]);
+}

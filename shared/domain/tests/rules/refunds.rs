@@ -190,6 +190,7 @@ fn a_confirmation_is_sought_for_three_days_through_errors_and_then_pages() {
     let mut world = World::paid();
     world.hear(refunded("R", "A", "5 USD"));
     assert!(world.answer_always(ConfirmRefund, &error()) > 70);
+    assert_eq!(world.task(ConfirmRefund).last_error, Some(FailureName::RefundUnconfirmed.into()));
     assert!((START + 3 * DAY..=START + 3 * DAY + HOUR).contains(&world.now));
     assert_eq!(
         (world.task(ConfirmRefund).state, world.tasks(Page).len(), world.order().refunded_minor()),
@@ -288,4 +289,12 @@ fn a_channel_that_answers_no_queries_is_not_asked() {
     world.hear(refunded("R", "A", "5 USD").via("plain"));
     world.turn(QueryAttempt);
     assert_eq!(world.waiting_events(), 1);
+}
+
+#[test]
+fn a_redelivery_that_finds_its_order_files_the_finished_task_under_it() {
+    let (mut world, early) = (World::with_order(), refunded("R", "A", "5 USD").under_id("e"));
+    world.hears([early.clone(), succeeded("A", 2), early]);
+    let task = world.task(ReprocessEvent);
+    assert_eq!((task.is_finished(), task.order_no), (true, Some(id("pl_1"))));
 }
