@@ -78,6 +78,16 @@ async fn purchase(around: &Surroundings, seed: u64) {
     for event in events {
         eventually("an acknowledgement", async || (around.clink.send(&event).await.status == 200).then_some(())).await;
     }
+    if seed % 6 >= 4 && created.status == 200 {
+        around.api.until(&created.created(), "status", "paid").await;
+        let requests = ["a", "b"].map(|name| {
+            (name, json!({ "order_no": order_no, "biz_refund_ref": name, "amount_minor": 1500, "currency": "USD" }))
+        });
+        let refund = async |(name, body): &(&str, Value)| {
+            insist(around, "/api/v2/refunds", body, &format!("{seed}{name}")).await.status
+        };
+        assert_eq!(join_all(requests.iter().map(refund)).await.iter().sum::<u16>(), 200 + 409);
+    }
 }
 
 /// An order whose first session never opened keeps a timer for its deadline, hours away.
@@ -108,6 +118,10 @@ fn order_view(file: &Value) -> OrderView {
             .flat_map(|session| list(&session["attempts"]))
             .filter_map(charge)
             .collect(),
+        requests: list(&file["refunds"])
+            .iter()
+            .filter_map(|refund| Some((refund["biz_refund_ref"].as_str()?.to_owned(), text(&refund["status"]))))
+            .collect(),
     }
 }
 
@@ -121,11 +135,16 @@ async fn audit(around: &Surroundings, files: &[Value]) -> Result<(), String> {
             Charge { attempt: attempt.id.clone(), minor: 1999, currency: "USD".into(), refunded_minor: 0 },
             false,
         );
-        auditor.channel_paid_back(
-            &order_no,
-            &attempt.id,
-            u64::try_from(attempt.refunded.mantissa() * 100 / 10_i128.pow(attempt.refunded.scale())).unwrap(),
-        )?;
+    }
+    for refund in &around.clink.books().refunds {
+        let file = files
+            .iter()
+            .rfind(|file| file.to_string().contains(&text(&refund["orderId"])))
+            .ok_or("a refunded attempt is on no order")?;
+        let ours = list(&file["refunds"]).iter().find(|ours| ours["refund_no"] == refund["refundMerchantOrderId"]);
+        let (minor, request) =
+            (refund["refundAmount"].as_u64().unwrap() * 100, ours.and_then(|ours| ours["biz_refund_ref"].as_str()));
+        auditor.channel_paid_back(&text(&file["order_no"]), &text(&refund["orderId"]), minor, request)?;
     }
     for sent in around.clink.traffic().callbacks.iter().filter(|sent| sent.status == 200) {
         auditor.callback_acknowledged(&text(&sent.event["id"]));
@@ -138,6 +157,7 @@ async fn audit(around: &Surroundings, files: &[Value]) -> Result<(), String> {
                 order_no,
                 event_type,
                 sequence: body["sequence"].as_u64().unwrap(),
+                about: body["biz_refund_ref"].as_str().map(str::to_owned),
                 content: body.to_string(),
             },
             true,

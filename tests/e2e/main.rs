@@ -1,5 +1,6 @@
 //! The whole gateway, through HTTP and the real AWS SDK, on the embedded engines.
 
+mod actions;
 mod callbacks;
 mod chaos;
 mod command;
@@ -11,5 +12,6 @@ mod orders;
 mod outbox;
 mod parsers;
 mod races;
+mod refunds;
 mod rig;
 mod table;

@@ -22,7 +22,7 @@ use crate::rig::*;
 
 const NOW: Timestamp = Timestamp(1_750_000_000_000);
 const CONFIG: &str = include_str!("rig/paylatch.toml");
-const ATTEMPT: &str = r#"{"orderId":"o_1","sessionId":"s_1","merchantReferenceId":"pl_1","status":"success","amountSubtotal":19.99,"originalCurrency":"USD","amountTotal":"20","paymentCurrency":"usd","paymentTime":1750000000000,"refundId":"r_1","refundAmount":5,"refundCurrency":"USD"}"#;
+const ATTEMPT: &str = r#"{"orderId":"o_1","sessionId":"s_1","merchantReferenceId":"pl_1","status":"success","amountSubtotal":19.99,"originalCurrency":"USD","amountTotal":"20","paymentCurrency":"usd","paymentTime":1750000000000,"refundId":"r_1","refundAmount":5,"refundCurrency":"USD","chargeBackId":"d_1","disputeAmount":5,"disputeCurrency":"USD","evidenceDeadline":1750000000000}"#;
 
 fn settings(cases: u32) -> ProptestConfig {
     ProptestConfig { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() }
@@ -151,7 +151,7 @@ proptest! {
 
     #[test]
     fn any_signed_body_reads_as_a_fact_that_can_be_stored_and_no_other_passes_for_it(
-        (original, body) in prop::sample::select(vec!["order.succeeded", "order.failed", "session.expired", "refund.succeeded"])
+        (original, body) in prop::sample::select(vec!["order.succeeded", "order.failed", "session.expired", "refund.succeeded", "dispute.won"])
             .prop_flat_map(|kind| (Just(event(kind)), mutated(event(kind))))
     ) {
         let fact = verify_clink(&header_map(&clink_headers(&body)), &body).unwrap();
@@ -223,6 +223,16 @@ async fn no_request_body_gets_a_server_error() {
             reqwest::Method::POST,
             "/api/checkout/create".to_owned(),
             r#"{"productId":"pro_year","quantity":1,"successUrl":"app://x"}"#,
+        ),
+        (
+            reqwest::Method::POST,
+            "/api/v2/refunds".to_owned(),
+            r#"{"order_no":"pl_1","biz_refund_ref":"r","amount_minor":5,"currency":"USD"}"#,
+        ),
+        (
+            reqwest::Method::POST,
+            "/api/v2/admin/cases/resolve".to_owned(),
+            r#"{"key":"k","action":"refund","note":"n","reference":"t"}"#,
         ),
         (reqwest::Method::PUT, "/api/v2/admin/products".to_owned(), products),
     ];

@@ -1,5 +1,6 @@
 //! The operator API, behind the admin token.
 
+mod actions;
 mod lists;
 mod products;
 mod views;
@@ -8,7 +9,7 @@ use axum::{
     Router,
     extract::FromRequestParts,
     http::request::Parts,
-    routing::{MethodRouter, get},
+    routing::{MethodRouter, get, post},
 };
 use paylatch_domain::model::Kind;
 use paylatch_gateway::{
@@ -25,6 +26,10 @@ pub fn routes() -> Router<Deployment> {
         .route("/api/v2/admin/cases", list(Kind::Case))
         .route("/api/v2/admin/tasks", list(Kind::Task))
         .route("/api/v2/admin/events", list(Kind::Event))
+        .route("/api/v2/admin/orders/{order_no}/query", post(actions::ask_channel))
+        .route("/api/v2/admin/cases/resolve", post(actions::resolve))
+        .route("/api/v2/admin/tasks/retry", post(actions::retry))
+        .route("/api/v2/admin/events/redeliver", post(actions::redeliver))
         .route("/api/v2/admin/products", list(Kind::Product).put(products::put))
 }
 

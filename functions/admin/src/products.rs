@@ -32,7 +32,7 @@ struct Price {
 
 /// Every product is checked before any is written.
 pub async fn put(Operator(gateway): Operator, body: Body) -> Reply {
-    let request: Put = web::parse(&web::read_body(body, web::MAX_BODY_BYTES).await?)?;
+    let request: Put = web::read_json(body).await?;
     let mut products: Vec<Product> = Vec::new();
     for (index, entry) in request.products.into_iter().enumerate() {
         let refuse = |problem: String| ApiError::bad_request(format!("products[{index}]: {problem}"));

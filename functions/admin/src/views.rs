@@ -24,12 +24,19 @@ pub fn item(item: &Item) -> Value {
             "last_error": task.last_error.as_ref().map(Failure::to_string),
             "next_try_at": task.due_at().map(rfc3339),
             "order_no": task.order_no,
+            "event_id": task.work.event_id(),
         }),
         Item::Case(case) => json!({
             "key": case.key,
             "reason": case.reason,
             "status": case_status(case),
-            "evidence": case.evidence,
+            "evidence": views::evidence(&case.evidence),
+            "resolution": case.resolution.as_ref().map(|resolution| json!({
+                "action": resolution.action,
+                "note": resolution.note,
+                "reference": resolution.reference,
+                "at": rfc3339(resolution.at),
+            })),
             "order_no": case.order_no,
             "opened_at": rfc3339(case.opened_at),
         }),
@@ -51,6 +58,7 @@ pub fn order_file(OrderFile { order, items, truncated }: &OrderFile) -> Value {
         "payment": payment,
         "sessions": order.sessions.iter().map(|each| session(order, each)).collect::<Vec<_>>(),
         "refunds": order.refunds.iter().map(|each| refund(order, each)).collect::<Vec<_>>(),
+        "disputes": order.disputes.iter().map(dispute).collect::<Vec<_>>(),
         "cases": filed(Kind::Case),
         "tasks": filed(Kind::Task),
         "events": filed(Kind::Event),
@@ -100,15 +108,17 @@ fn session(order: &Order, session: &Session) -> Value {
 }
 
 fn refund(order: &Order, refund: &Refund) -> Value {
-    json!({
-        "refund_no": refund.no,
-        "status": if refund.has_succeeded() { "succeeded" } else { "failed" },
-        "amount_minor": refund.amount.minor(),
-        "currency": refund.amount.currency(),
+    let more = json!({
+        "biz_refund_ref": refund.biz_ref(),
         "attempt_ref": refund.attempt,
         "provider_ref": refund.reference,
         "surplus": !order.is_paid_by(refund.session, &refund.attempt),
-    })
+    });
+    merge(views::refund(refund), more)
+}
+
+fn dispute(dispute: &Dispute) -> Value {
+    merge(views::dispute(dispute), json!({ "attempt_ref": dispute.attempt, "outcome": dispute.outcome }))
 }
 
 fn merge(mut view: Value, more: Value) -> Value {

@@ -29,7 +29,7 @@ fn method(policy: &Policy, name: &Method) -> Option<Value> {
         "render_types": each().flat_map(|account| &account.render_types).collect::<BTreeSet<_>>(),
         "currencies": each().flat_map(|account| &account.currencies).map(|currency| currency.code()).collect::<BTreeSet<_>>(),
         "regions": each().map(|account| account.region.as_ref().map_or("*", Region::as_str)).collect::<BTreeSet<_>>(),
-        "supports_refund": false,
+        "supports_refund": each().all(|account| account.traits.sends_refunds && !account.traits.mixed_funding),
         "supports_recurring": false,
     });
     (!accounts.is_empty()).then_some(view)

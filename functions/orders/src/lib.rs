@@ -6,6 +6,7 @@ mod cors;
 mod guide;
 mod orders;
 mod purchase;
+mod refunds;
 mod status_page;
 
 use axum::{
@@ -20,6 +21,8 @@ pub fn routes(deployment: &Deployment) -> Router<Deployment> {
         .route("/api/v2/orders/{order_no}", get(orders::view))
         .route("/api/v2/orders/{order_no}/retry", post(orders::retry))
         .route("/api/v2/orders/{order_no}/cancel", post(orders::cancel))
+        .route("/api/v2/refunds", post(refunds::create))
+        .route("/api/v2/refunds/{refund_no}", get(refunds::view))
         .route("/api/v2/methods", get(catalogue::methods))
         .route("/api/v2/products", get(catalogue::products))
         .route("/api/checkout/create", post(guide::create))

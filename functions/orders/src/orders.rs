@@ -7,14 +7,14 @@ use paylatch_domain::{
 };
 use paylatch_gateway::{
     Client, Gateway, Opening, views,
-    web::{self, ApiError, OrderPath, Reply},
+    web::{self, ApiError, Line, OrderPath, Reply},
 };
 use serde::Deserialize;
 use serde_json::{json, value::RawValue};
 
 use crate::{
     caller::Post,
-    purchase::{self, Customer, Line},
+    purchase::{self, Customer},
 };
 
 #[derive(Deserialize)]
@@ -107,6 +107,8 @@ pub fn offer(receipt: Receipt) -> Result<(OrderNo, Offer), ApiError> {
     match receipt {
         Receipt::Offered(order_no, offer) => Ok((order_no, offer)),
         Receipt::Overtaken(order_no) => Err(ApiError::from(Refusal::OrderNotPending).about(order_no)),
+        // Keys are scoped to their path, so a refund's receipt cannot answer this request.
+        Receipt::Refund(_) => Err(Refusal::IdempotencyConflict.into()),
         Receipt::ChannelFailed(order_no) => {
             let message = "the channel opened no session; the order stands and can be retried";
             Err(ApiError::new(StatusCode::BAD_GATEWAY, "channel_failed", message).about(order_no))

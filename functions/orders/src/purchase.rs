@@ -1,7 +1,10 @@
 //! Checks on the parts of an order that are the caller's own text.
 
 use paylatch_domain::model::OrderNo;
-use paylatch_gateway::{config::origin_of, web::ApiError};
+use paylatch_gateway::{
+    config::origin_of,
+    web::{ApiError, Line},
+};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use url::Url;
@@ -11,20 +14,6 @@ use crate::caller::Post;
 const MAX_URL_BYTES: usize = 1024;
 const MAX_METADATA_BYTES: usize = 2048;
 const MAX_QUANTITY: u32 = 10_000;
-
-/// One line of at most `MAX` characters.
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-pub struct Line<const MAX: usize>(pub String);
-
-impl<const MAX: usize> TryFrom<String> for Line<MAX> {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let fits = !text.trim().is_empty() && text.chars().count() <= MAX && !text.contains(char::is_control);
-        if fits { Ok(Self(text)) } else { Err(format!("must be 1 to {MAX} characters on one line")) }
-    }
-}
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]

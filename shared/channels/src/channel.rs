@@ -36,6 +36,10 @@ pub trait Channel: Send + Sync {
     fn closing(&self) -> Option<&dyn Closing> {
         None
     }
+
+    fn refunds(&self) -> Option<&dyn Refunds> {
+        None
+    }
 }
 
 #[async_trait]
@@ -52,6 +56,12 @@ pub trait Queries: Send + Sync {
 #[async_trait]
 pub trait Closing: Send + Sync {
     async fn close(&self, http: &Http, session: &SessionHandle) -> Result<(), Failure>;
+}
+
+#[async_trait]
+pub trait Refunds: Send + Sync {
+    /// Called until the refund has a result. However often that is, the channel must pay out once for `refund.no`.
+    async fn send(&self, http: &Http, refund: &Refund, reason: Option<&str>) -> Result<RefundAnswer, Failure>;
 }
 
 /// See [`Traits`] for what each flag means to the rules.

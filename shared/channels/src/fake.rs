@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use paylatch_domain::{model::*, rules::checkout::Opened};
 use serde::Deserialize;
 
-use crate::{Callback, Capabilities, Channel, Closing, SessionRequest, Verified, http::Http};
+use crate::{Callback, Capabilities, Channel, Closing, Refunds, SessionRequest, Verified, http::Http};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -52,6 +52,24 @@ impl Channel for Fake {
 
     fn closing(&self) -> Option<&dyn Closing> {
         Some(self)
+    }
+
+    fn refunds(&self) -> Option<&dyn Refunds> {
+        Some(self)
+    }
+}
+
+#[async_trait]
+impl Refunds for Fake {
+    /// It took no money, so it can always give it back at once.
+    async fn send(&self, _: &Http, refund: &Refund, _: Option<&str>) -> Result<RefundAnswer, Failure> {
+        Ok(RefundAnswer::Made(RefundFact {
+            attempt: refund.attempt.clone(),
+            refund: format!("fake-{}", refund.no).parse().map_err(|_| FailureName::ChannelRefused)?,
+            refund_no: Some(refund.no.clone()),
+            amount: refund.amount,
+            result: RefundResult::Succeeded,
+        }))
     }
 }
 

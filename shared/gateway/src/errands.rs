@@ -34,6 +34,10 @@ impl Gateway {
             Errand::ListAttempts(source, session) => {
                 Reply::Attempts(self.queries(source)?.attempts(http, session).await?)
             }
+            Errand::SendRefund(source, refund, reason) => {
+                let refunds = self.config.channel(source)?.refunds().ok_or(FailureName::NotConfigured)?;
+                Reply::Refund(refunds.send(http, refund, reason.as_deref()).await?)
+            }
             Errand::CloseSession(source, session) => {
                 self.config.channel(source)?.closing().ok_or(FailureName::NotConfigured)?.close(http, session).await?;
                 Reply::Accepted

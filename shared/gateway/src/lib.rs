@@ -9,6 +9,7 @@ mod deployment;
 mod errands;
 pub mod logging;
 mod operator;
+mod refunds;
 pub mod signing;
 mod sweep;
 mod tasks;

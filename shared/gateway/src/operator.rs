@@ -1,6 +1,12 @@
-//! What an operator can look up.
+//! What an operator can look up and do.
 
-use paylatch_domain::model::*;
+use paylatch_domain::{
+    model::*,
+    rules::{
+        operator,
+        resolving::{self, Resolve},
+    },
+};
 use paylatch_store::{Page, Shelf};
 
 use crate::{Error, Gateway};
@@ -16,6 +22,22 @@ pub struct OrderFile {
 }
 
 impl Gateway {
+    pub async fn resolve_case(&self, request: &Resolve) -> Result<Case, Error> {
+        self.transact(0, |draft| resolving::resolve(draft, request)).await
+    }
+
+    pub async fn retry_task(&self, key: &TaskKey) -> Result<Task, Error> {
+        self.transact(0, |draft| operator::retry(draft, key)).await
+    }
+
+    pub async fn redeliver(&self, event_id: &str) -> Result<Task, Error> {
+        self.transact(0, |draft| operator::redeliver(draft, event_id)).await
+    }
+
+    pub async fn ask_channel(&self, order_no: &OrderNo) -> Result<usize, Error> {
+        self.transact(0, |draft| operator::ask_channel(draft, order_no)).await
+    }
+
     pub async fn order_file(&self, order_no: &OrderNo) -> Result<OrderFile, Error> {
         let order = self.order(order_no).await?;
         let Page { mut items, next_cursor } = self.table.file_of(order_no, MAX_FILED).await?;

@@ -8,7 +8,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use paylatch_domain::model::{OrderNo, Refusal};
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use crate::{Deployment, Error, Gateway, signing::BadSignature};
@@ -69,13 +69,18 @@ impl From<Refusal> for ApiError {
     fn from(refusal: Refusal) -> Self {
         use Refusal::*;
         let status = match refusal {
-            UnknownMethod | UnsupportedCurrency | UnsupportedRenderType | TotalTooLarge => StatusCode::BAD_REQUEST,
-            NonceUsed => StatusCode::UNAUTHORIZED,
-            ProductNotFound | OrderNotFound => StatusCode::NOT_FOUND,
+            UnknownMethod | UnsupportedCurrency | UnsupportedRenderType | TotalTooLarge | RefundCurrency(_) => {
+                StatusCode::BAD_REQUEST
+            }
+            NonceUsed | AnotherSystems => StatusCode::UNAUTHORIZED,
+            ProductNotFound | OrderNotFound | RefundNotFound | CaseNotFound | TaskNotFound => StatusCode::NOT_FOUND,
             RequestInProgress | PriceChanged(_) | OrderNotPending | PaymentInProgress | TooManySessions => {
                 StatusCode::CONFLICT
             }
-            IdempotencyConflict => StatusCode::UNPROCESSABLE_ENTITY,
+            OrderNotPaid | RefundExceedsPayment(_) | RefundNotAllowed(_) | CaseResolved | ActionNotAllowed(_) => {
+                StatusCode::CONFLICT
+            }
+            IdempotencyConflict | RefundRefConflict => StatusCode::UNPROCESSABLE_ENTITY,
             NoAccount => StatusCode::SERVICE_UNAVAILABLE,
         };
         Self::new(status, (&refusal).into(), refusal)
@@ -118,10 +123,28 @@ impl<S: Send + Sync> FromRequestParts<S> for OrderPath {
     }
 }
 
+/// One line of at most `MAX` characters.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub struct Line<const MAX: usize>(pub String);
+
+impl<const MAX: usize> TryFrom<String> for Line<MAX> {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let fits = !text.trim().is_empty() && text.chars().count() <= MAX && !text.contains(char::is_control);
+        if fits { Ok(Self(text)) } else { Err(format!("must be 1 to {MAX} characters on one line")) }
+    }
+}
+
 pub async fn read_body(body: Body, limit: usize) -> Result<Bytes, ApiError> {
     let message = || format!("the body is over {} KiB, or was cut short", limit >> 10);
     let bytes = axum::body::to_bytes(body, limit).await;
     bytes.map_err(|_| ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "payload_too_large", message()))
+}
+
+pub async fn read_json<T: DeserializeOwned>(body: Body) -> Result<T, ApiError> {
+    parse(&read_body(body, MAX_BODY_BYTES).await?)
 }
 
 /// Reads a JSON object. An error names the field.

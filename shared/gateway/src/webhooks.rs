@@ -5,7 +5,7 @@ use paylatch_domain::model::*;
 use serde::Serialize;
 use serde_json::{Value, json, value::RawValue};
 
-use crate::{clock::rfc3339, config::Ack};
+use crate::{clock::rfc3339, config::Ack, views};
 
 pub(crate) struct Webhook {
     pub id: String,
@@ -65,22 +65,27 @@ fn details(news: &News) -> Value {
             "paid_at": rfc3339(*paid_at),
             "late": late,
         }),
-        News::RefundSucceeded { refund_no, amount, total_minor, collected, fully } => json!({
+        News::RefundSucceeded { refund_no, biz_ref, amount, total_minor, collected, fully } => json!({
             "refund_no": refund_no,
-            "biz_refund_ref": null,
+            "biz_refund_ref": biz_ref,
             "refund_amount_minor": amount.minor(),
             "refunded_amount_minor": total_minor,
             "paid_amount_minor": collected.minor(),
             "currency": collected.currency(),
             "order_status": if *fully { OrderStatus::Refunded } else { OrderStatus::PartiallyRefunded },
         }),
+        News::RefundFailed { refund_no, biz_ref, code } => {
+            json!({ "refund_no": refund_no, "biz_refund_ref": biz_ref, "failure_code": code })
+        }
+        News::Dispute(dispute) => views::dispute(dispute),
         News::OrderExpired | News::OrderCanceled => json!({}),
     }
 }
 
 pub(crate) fn alert(alert: &Alert) -> Webhook {
     let id = format!("alert_{}", Digest::of([&alert.key]));
-    Webhook { id, event: "alert", body: serde_json::to_vec(alert).expect(PLAIN) }
+    let body = json!({ "key": alert.key, "title": alert.title, "context": views::evidence(&alert.context) });
+    Webhook { id, event: "alert", body: body.to_string().into_bytes() }
 }
 
 pub(crate) fn accepted(ack: Ack, reply: &HttpReply) -> Result<Reply, Failure> {

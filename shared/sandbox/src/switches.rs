@@ -14,6 +14,8 @@ pub struct Switches {
     pub fail_calls: bool,
     /// API calls do their work, and then never answer.
     pub hang_calls: bool,
+    /// As if the merchant's balance were too low.
+    pub refuse_refunds: bool,
     /// How long after a refund the payment's own status shows it.
     pub refund_lag_ms: u16,
 }

@@ -62,8 +62,8 @@ pub fn event_status(event: &Event) -> &'static str {
     if event.is_closed() { "processed" } else { "pending" }
 }
 
-pub fn case_status(_case: &Case) -> &'static str {
-    "open"
+pub fn case_status(case: &Case) -> &'static str {
+    if case.resolution.is_some() { "resolved" } else { "open" }
 }
 
 pub fn task_status(task: &Task) -> &'static str {

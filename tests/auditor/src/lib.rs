@@ -36,6 +36,8 @@ pub struct OrderView {
     /// The attempt that paid it.
     pub payment: Option<String>,
     pub charges: Vec<Charge>,
+    /// The `biz_refund_ref` and status of each refund that the business system started.
+    pub requests: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -44,6 +46,8 @@ pub struct Webhook {
     pub order_no: String,
     pub event_type: String,
     pub sequence: u64,
+    /// The `biz_refund_ref` or `dispute_ref`, if it has one.
+    pub about: Option<String>,
     /// Everything else that it says.
     pub content: String,
 }
@@ -66,6 +70,12 @@ struct Dossier {
     cases: Vec<(String, Option<String>)>,
     heard: BTreeMap<String, Webhook>,
     accepted: BTreeSet<String>,
+    /// The refund requests that the channel has paid out.
+    paid_out: BTreeSet<String>,
+    /// Each dispute at the channel: its attempt, and whether it has closed.
+    disputes: BTreeMap<String, (String, bool)>,
+    /// Attempts that an operator has accepted as the payment.
+    accepted_surplus: BTreeSet<String>,
     /// A person has been told that the channel cannot be followed on this order.
     escalated: bool,
 }
@@ -77,9 +87,12 @@ pub struct Auditor {
     orders: BTreeMap<String, Dossier>,
     paged_tasks: BTreeSet<String>,
     acknowledged: BTreeSet<String>,
+    resolved_cases: BTreeSet<String>,
 }
 
-const SURPLUS_REASONS: [&str; 3] = ["duplicate_payment", "paid_after_cancel", "amount_mismatch"];
+/// Cases that buyers and merchants bring about with a truthful channel.
+const EVERYDAY_REASONS: [&str; 5] =
+    ["duplicate_payment", "paid_after_cancel", "amount_mismatch", "refund_by_hand", "surplus_refund_failed"];
 
 fn may_follow(before: &str, after: &str) -> bool {
     let rank = |status| match status {
@@ -90,7 +103,7 @@ fn may_follow(before: &str, after: &str) -> bool {
         "refunded" => 5,
         _ => 0,
     };
-    before == after || (rank(before) < rank(after) && before != "canceled")
+    before == after || rank(before) < rank(after)
 }
 
 impl Auditor {
@@ -106,12 +119,37 @@ impl Auditor {
         self.dossier(order_no).taken.push((charge, short));
     }
 
-    pub fn channel_paid_back(&mut self, order_no: &str, attempt: &str, minor: u64) -> Finding {
+    /// `request` is the `biz_refund_ref`, if the business system asked for it.
+    pub fn channel_paid_back(&mut self, order_no: &str, attempt: &str, minor: u64, request: Option<&str>) -> Finding {
+        if let Some(request) = request {
+            require!(
+                self.dossier(order_no).paid_out.insert(request.to_owned()),
+                "the channel paid out twice for {request}"
+            );
+        }
         let taken = self.dossier(order_no).taken.iter_mut().find(|(charge, _)| charge.attempt == attempt);
         let (charge, _) = taken.ok_or(format!("{attempt} was refunded and never paid"))?;
         charge.refunded_minor += minor;
         require!(charge.refunded_minor <= charge.minor, "the channel paid out more than {attempt} collected");
         Ok(())
+    }
+
+    pub fn channel_disputed(&mut self, order_no: &str, attempt: &str, dispute: &str, closed: bool) {
+        self.dossier(order_no).disputes.insert(dispute.to_owned(), (attempt.to_owned(), closed));
+    }
+
+    /// Call it before [`Self::order_stored`] for the same commit. `accepted` is the order and attempt, for `accept`.
+    pub fn case_resolved(&mut self, key: &str, accepted: Option<(&str, &str)>) -> Finding {
+        require!(self.resolved_cases.insert(key.to_owned()), "{key} was resolved twice");
+        if let Some((order_no, attempt)) = accepted {
+            self.dossier(order_no).accepted_surplus.insert(attempt.to_owned());
+        }
+        Ok(())
+    }
+
+    /// An operator has had the task run again, so its page no longer excuses anything.
+    pub fn task_retried(&mut self, task: &str) {
+        self.paged_tasks.remove(task);
     }
 
     pub fn callback_acknowledged(&mut self, event_id: &str) {
@@ -121,7 +159,7 @@ impl Auditor {
     /// Call it before [`Self::order_stored`] for the same commit.
     pub fn case_opened(&mut self, order_no: Option<&str>, reason: &str, attempt: Option<&str>) -> Finding {
         require!(
-            self.rough || SURPLUS_REASONS.contains(&reason),
+            self.rough || EVERYDAY_REASONS.contains(&reason),
             "normal traffic opened a case: {reason} on {order_no:?}"
         );
         if let Some(order_no) = order_no {
@@ -132,12 +170,9 @@ impl Auditor {
         Ok(())
     }
 
-    pub fn task_paged(&mut self, order_no: Option<&str>, task: &str) -> Finding {
+    pub fn task_paged(&mut self, task: &str) -> Finding {
         require!(self.rough, "normal traffic paged about {task}");
         self.paged_tasks.insert(task.to_owned());
-        if let Some(order_no) = order_no.filter(|_| task.starts_with("poll_") || task.starts_with("query_")) {
-            self.dossier(order_no).escalated = true;
-        }
         Ok(())
     }
 
@@ -153,6 +188,23 @@ impl Auditor {
             view.fulfillment != "fulfilled" || dossier.accepted("payment.succeeded") == 1,
             "{no} is fulfilled unheard"
         );
+        let by_operator = view.payment.as_ref().is_some_and(|paid| dossier.accepted_surplus.contains(paid));
+        require!(
+            before.status != "canceled" || unpaid || by_operator,
+            "{no} was canceled, and is paid with nobody's say"
+        );
+        for (request, status) in &view.requests {
+            let earlier = before.requests.get(request);
+            require!(
+                earlier.is_none_or(|earlier| earlier == "pending" || earlier == status),
+                "{request} changed its result"
+            );
+            let paid_out = dossier.paid_out.contains(request);
+            require!(
+                status == "pending" || paid_out == (status == "succeeded"),
+                "{request} is {status}, and paid out: {paid_out}"
+            );
+        }
         for earlier in &before.charges {
             let kept = |now: &Charge| now.attempt == earlier.attempt && now.refunded_minor >= earlier.refunded_minor;
             require!(view.charges.iter().any(kept), "{no} forgot some of {earlier:?}");
@@ -167,14 +219,21 @@ impl Auditor {
     }
 
     pub fn webhook_arrived(&mut self, webhook: Webhook, accepted: bool) -> Finding {
+        let rough = self.rough;
         let dossier = self.dossier(&webhook.order_no);
         let Webhook { id, order_no, event_type, .. } = &webhook;
         if let Some(first) = dossier.heard.get(id) {
             require!(*first == webhook, "{id} changed between tries");
         } else {
             require!(dossier.heard.values().all(|other| other.sequence != webhook.sequence), "{id} reuses a sequence");
-            let again = dossier.heard.values().any(|other| other.event_type == *event_type);
-            let once_only = event_type.starts_with("payment.") || event_type.starts_with("order.");
+            let again =
+                dossier.heard.values().any(|other| other.event_type == *event_type && other.about == webhook.about);
+            let once_only = event_type != "refund.succeeded" || webhook.about.is_some();
+            let opened = |other: &Webhook| other.event_type == "dispute.opened" && other.about == webhook.about;
+            require!(
+                rough || event_type != "dispute.closed" || dossier.heard.values().any(opened),
+                "{id} closes what never opened"
+            );
             require!(!(again && once_only), "{order_no} has two ids for {event_type}");
             require!(event_type != "payment.succeeded" || !dossier.taken.is_empty(), "{order_no} was announced unpaid");
             let payment_is_owed = dossier.view.fulfillment != "none" && dossier.accepted("payment.succeeded") == 0;
@@ -202,7 +261,14 @@ impl Auditor {
                     .any(|dossier| dossier.view.fulfillment == "failed");
             require!(self.paged_tasks.contains(task) || held_back, "{task} is unfinished, and nobody knows");
         }
-        self.orders.iter().try_for_each(|(no, dossier)| dossier.at_rest(no, self.rough))
+        self.orders.iter().try_for_each(|(no, dossier)| {
+            let stuck = |kind: &str| {
+                left.tasks.iter().any(|(task, order_no)| task.starts_with(kind) && order_no.as_ref() == Some(no))
+            };
+            let open_request = dossier.view.requests.iter().find(|(_, status)| *status == "pending");
+            require!(open_request.is_none() || stuck("send_refund:"), "{open_request:?} on {no} is reserved for ever");
+            dossier.at_rest(no, self.rough, dossier.escalated || stuck("poll_") || stuck("query_"))
+        })
     }
 }
 
@@ -222,7 +288,7 @@ impl Dossier {
         );
         require!(charge.refunded_minor <= real.refunded_minor, "{no} books refunds that {attempt} never had");
         if view.payment.as_ref() == Some(attempt) {
-            require!(!short, "{no} was paid by too little");
+            require!(!short || self.accepted_surplus.contains(attempt), "{no} was paid by too little");
             let shown = match view.status.as_str() {
                 "refunded" => real.refunded_minor == real.minor,
                 "partially_refunded" => charge.refunded_minor > 0,
@@ -235,7 +301,7 @@ impl Dossier {
             about.as_ref() == Some(attempt)
                 && match reason.as_str() {
                     "duplicate_payment" => view.payment.is_some(),
-                    "paid_after_cancel" => view.status == "canceled",
+                    "paid_after_cancel" => view.status == "canceled" || !self.accepted_surplus.is_empty(),
                     "amount_mismatch" => *short,
                     _ => false,
                 }
@@ -244,18 +310,36 @@ impl Dossier {
         Ok(())
     }
 
-    fn at_rest(&self, no: &str, rough: bool) -> Finding {
+    /// `escalated`: a person knows that the channel cannot be followed on this order.
+    fn at_rest(&self, no: &str, rough: bool, escalated: bool) -> Finding {
         let view = &self.view;
-        require!(view.status != "pending" || self.escalated, "{no} is pending for ever");
+        require!(view.status != "pending" || escalated, "{no} is pending for ever");
         for (real, _) in &self.taken {
             let recorded = view.charges.iter().find(|charge| charge.attempt == real.attempt);
-            require!(recorded.is_some() || self.escalated, "{real:?} on {no} is not recorded");
+            require!(recorded.is_some() || escalated, "{real:?} on {no} is not recorded");
             require!(rough || recorded == Some(real), "{no} records {recorded:?} for {real:?}");
             let refunded_in_full = view.payment.as_ref() == Some(&real.attempt) && real.refunded_minor == real.minor;
             require!(
                 rough || !refunded_in_full || view.status == "refunded",
                 "{no} is {} and was refunded",
                 view.status
+            );
+        }
+        let heard_of = |event_type: &str, about: &str| {
+            self.accepted
+                .iter()
+                .map(|id| &self.heard[id])
+                .any(|heard| heard.event_type == event_type && heard.about.as_deref() == Some(about))
+        };
+        for (request, status) in view.requests.iter().filter(|_| !rough) {
+            require!(heard_of(&format!("refund.{status}"), request), "nobody heard that {request} {status}");
+        }
+        let announced =
+            |attempt: &String| view.payment.as_ref() == Some(attempt) && !self.accepted_surplus.contains(attempt);
+        for (dispute, (_, closed)) in self.disputes.iter().filter(|(_, (attempt, _))| !rough && announced(attempt)) {
+            require!(
+                heard_of("dispute.opened", dispute) && heard_of("dispute.closed", dispute) == *closed,
+                "{dispute} went unheard"
             );
         }
         let heard = self.accepted("payment.succeeded");

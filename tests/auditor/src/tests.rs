@@ -14,11 +14,19 @@ fn view(status: &str, fulfillment: &str, charges: &[Charge]) -> OrderView {
         fulfillment: fulfillment.into(),
         payment,
         charges: charges.into(),
+        requests: BTreeMap::new(),
     }
 }
 
 fn webhook(id: &str, event_type: &str, sequence: u64) -> Webhook {
-    Webhook { id: id.into(), order_no: "o".into(), event_type: event_type.into(), sequence, content: String::new() }
+    Webhook {
+        id: id.into(),
+        order_no: "o".into(),
+        event_type: event_type.into(),
+        sequence,
+        about: None,
+        content: String::new(),
+    }
 }
 
 fn paid() -> Auditor {
@@ -47,10 +55,10 @@ fn it_finds_each_broken_promise_as_it_happens() {
     finds(paid().order_stored(view("paid", "pending", &[charge("A", 0), charge("B", 0)])), "took nothing");
     finds(paid().order_stored(view("paid", "pending", &[charge("A", 1)])), "never had");
     finds(paid().order_stored(view("paid", "fulfilled", &[charge("A", 0)])), "unheard");
-    finds(paid().channel_paid_back("o", "A", 101), "more than");
+    finds(paid().channel_paid_back("o", "A", 101, None), "more than");
     finds(paid().webhook_arrived(webhook("2", "refund.succeeded", 2), true), "before its payment");
     finds(fulfilled().webhook_arrived(webhook("2", "payment.succeeded", 2), true), "two ids");
-    finds(paid().task_paged(None, "deliver:o:1"), "normal traffic");
+    finds(paid().task_paged("deliver:o:1"), "normal traffic");
     finds(paid().case_opened(None, "foreign_session", None), "normal traffic");
 
     let mut twice = paid();
@@ -74,4 +82,30 @@ fn it_finds_what_is_missing_at_rest() {
     finds(auditor.at_rest(&nothing), "is not recorded");
     auditor.callback_acknowledged("e");
     finds(auditor.at_rest(&nothing), "acknowledged and is lost");
+}
+
+#[test]
+fn it_finds_a_refund_paid_twice_misreported_or_forgotten() {
+    let with_request = |status: &str| OrderView {
+        requests: [("r".into(), status.into())].into(),
+        ..view("paid", "fulfilled", &[charge("A", 0)])
+    };
+    finds(fulfilled().order_stored(with_request("succeeded")), "paid out: false");
+
+    let mut auditor = fulfilled();
+    auditor.order_stored(with_request("pending")).unwrap();
+    finds(auditor.at_rest(&Leftovers::default()), "reserved for ever");
+    auditor.channel_paid_back("o", "A", 1, Some("r")).unwrap();
+    finds(auditor.order_stored(with_request("failed")), "paid out: true");
+    finds(auditor.channel_paid_back("o", "A", 1, Some("r")), "twice for r");
+}
+
+#[test]
+fn it_finds_a_dispute_unheard_or_a_case_resolved_twice() {
+    let mut auditor = fulfilled();
+    auditor.channel_disputed("o", "A", "d", false);
+    finds(auditor.at_rest(&Leftovers::default()), "went unheard");
+    finds(auditor.webhook_arrived(webhook("2", "dispute.closed", 2), true), "never opened");
+    auditor.case_resolved("c", None).unwrap();
+    finds(auditor.case_resolved("c", None), "resolved twice");
 }

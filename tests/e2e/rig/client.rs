@@ -135,6 +135,16 @@ impl Api {
         patiently(|| self.as_operator(reqwest::Method::GET, path)).await
     }
 
+    pub async fn operate(&self, path: &str, body: Value) -> Answer {
+        answer(self.as_operator(reqwest::Method::POST, path).json(&body)).await
+    }
+
+    /// Of so many cents.
+    pub async fn refund(&self, order: &Created, biz_ref: &str, minor: u64) -> Answer {
+        let body = json!({ "order_no": order.no, "biz_refund_ref": biz_ref, "amount_minor": minor, "currency": "USD" });
+        answer(self.signed(&shop(), "/api/v2/refunds", body)).await
+    }
+
     pub async fn file(&self, order: &Created) -> Value {
         self.admin(&format!("orders/{}", order.no)).await.data()
     }

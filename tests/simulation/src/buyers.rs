@@ -101,9 +101,11 @@ impl World {
                 return self.after(5 * SECOND, Step::Buyer(index, BuyerStep::Repeat));
             }
             Returned::Receipt(receipt) | Returned::Started(Started::Repeat(receipt)) => {
-                let (Receipt::Offered(order_no, _) | Receipt::ChannelFailed(order_no) | Receipt::Overtaken(order_no)) =
-                    &receipt;
-                buyer.order_no = Some(order_no.clone());
+                if let Receipt::Offered(order_no, _) | Receipt::ChannelFailed(order_no) | Receipt::Overtaken(order_no) =
+                    &receipt
+                {
+                    buyer.order_no = Some(order_no.clone());
+                }
                 if let Receipt::Offered(_, Offer { render: Render::Redirect { url }, .. }) = receipt {
                     buyer.sessions.push(id(&url));
                 }

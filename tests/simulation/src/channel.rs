@@ -7,6 +7,7 @@ use paylatch_domain::{model::*, rules::checkout::Opened};
 
 use crate::{
     functions::Call,
+    payouts::Payment,
     tally::Mark,
     world::{HOUR, MINUTE, SECOND, Step, World, id, money},
 };
@@ -36,9 +37,6 @@ struct Try {
     created_at: Timestamp,
     status: Status,
     slow: bool,
-    refunded_minor: u64,
-    /// What its status shows so far.
-    shown: Refunded,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -57,8 +55,6 @@ pub enum ChannelStep {
     Conclude(AttemptRef, bool),
     Expire(SessionRef),
     ExpireAnyway(SessionRef),
-    RefundFromDashboard(AttemptRef, u8),
-    ShowRefunds(AttemptRef),
     AnotherApplicationSells,
 }
 
@@ -100,14 +96,7 @@ impl World {
         }
         let attempt = resumed.cloned().unwrap_or_else(|| {
             let (attempt, created_at): (AttemptRef, _) = (id(&format!("A{}", self.serial())), self.channel_time());
-            let new = Try {
-                session: session.clone(),
-                created_at,
-                status: Status::Pending,
-                slow: false,
-                refunded_minor: 0,
-                shown: Refunded::Nothing,
-            };
+            let new = Try { session: session.clone(), created_at, status: Status::Pending, slow: false };
             self.channel.tries.insert(attempt.clone(), new);
             self.checkout_mut(session).tries.push(attempt.clone());
             let fact = AttemptFact {
@@ -183,9 +172,10 @@ impl World {
         }
     }
 
-    fn emit(&mut self, source: &Source, fact: Fact) {
-        // Nothing but a statement could show a dashboard refund whose callback was lost.
-        let may_be_lost = self.weather.rough || matches!(fact, Fact::Attempt(_) | Fact::Ending(_));
+    pub fn emit(&mut self, source: &Source, fact: Fact) {
+        // Nothing but a statement could show a dispute or a dashboard refund whose callback was lost.
+        let unprompted = matches!(fact, Fact::Dispute(_) | Fact::Refund(RefundFact { refund_no: None, .. }));
+        let may_be_lost = self.weather.rough || !unprompted;
         if may_be_lost && self.chance(self.weather.callbacks_lost) {
             return self.tally.count(Mark::Total("callbacks lost"));
         }
@@ -218,11 +208,6 @@ impl World {
             }
             ChannelStep::Expire(_) => {}
             ChannelStep::ExpireAnyway(session) => self.end(&session, EndingKind::Expired),
-            ChannelStep::RefundFromDashboard(attempt, more) => return self.refund_from_dashboard(attempt, more),
-            ChannelStep::ShowRefunds(attempt) => {
-                let left = self.left_to_refund(&attempt).minor();
-                self.try_mut(&attempt).shown = if left == 0 { Refunded::Fully } else { Refunded::Partly };
-            }
             ChannelStep::AnotherApplicationSells => {
                 let session = self.new_session(
                     self.policy.accounts[0].source.clone(),
@@ -252,45 +237,16 @@ impl World {
         if checkout.ending.is_none() {
             self.end(&self.channel.tries[attempt].session.clone(), EndingKind::Completed);
         }
-        if self.chance(25) {
-            let more = if self.weather.rough && self.chance(10) { 70 } else { self.rng.u8(..3) };
-            self.within(2 * DAY, Step::Channel(ChannelStep::RefundFromDashboard(attempt.clone(), more)));
-        }
-    }
-
-    fn left_to_refund(&self, attempt: &AttemptRef) -> Money {
-        let Try { status, refunded_minor, .. } = &self.channel.tries[attempt];
-        let collected = status.success().expect("only a success is refunded").collected;
-        money(collected.minor() - refunded_minor, collected.currency())
-    }
-
-    fn refund_from_dashboard(&mut self, attempt: AttemptRef, more: u8) -> Finding {
-        let left = self.left_to_refund(&attempt);
-        let amount = money(left.minor() / (u64::from(more) + 1), left.currency());
-        if amount.minor() == 0 {
-            return Ok(());
-        }
-        if more > 0 {
-            self.within(HOUR, Step::Channel(ChannelStep::RefundFromDashboard(attempt.clone(), more - 1)));
-        }
-        let (refund, source) = (id(&format!("R{}", self.serial())), self.checkout_of(&attempt).source);
-        let result = if self.chance(10) { RefundResult::Failed(None) } else { self.pay_back(&attempt, amount)? };
-        self.emit(&source, Fact::Refund(RefundFact { attempt, refund, amount, result }));
-        Ok(())
-    }
-
-    fn pay_back(&mut self, attempt: &AttemptRef, amount: Money) -> Result<RefundResult, String> {
-        let checkout = self.checkout_of(attempt);
-        if let Some(order_no) = checkout.origin.order_no.filter(|_| checkout.ours) {
-            self.auditor.channel_paid_back(order_no.as_str(), attempt.as_str(), amount.minor())?;
-        }
-        self.try_mut(attempt).refunded_minor += amount.minor();
-        self.within(HOUR, Step::Channel(ChannelStep::ShowRefunds(attempt.clone())));
-        Ok(RefundResult::Succeeded)
+        let payment = Payment {
+            source: checkout.source,
+            order_no: checkout.origin.order_no.filter(|_| checkout.ours),
+            collected,
+        };
+        self.follow_payment(attempt, payment);
     }
 
     fn answer_about(&self, attempt: &AttemptRef) -> AttemptAnswer {
-        let Try { session, created_at, status, shown, .. } = &self.channel.tries[attempt];
+        let Try { session, created_at, status, .. } = &self.channel.tries[attempt];
         let Checkout { source, origin, .. } = &self.channel.sessions[session];
         let created_at = (!self.policy.traits(source).several_attempts).then_some(*created_at);
         AttemptAnswer {
@@ -298,7 +254,7 @@ impl World {
             attempt: attempt.clone(),
             created_at,
             status: Some(status.clone()),
-            refunded: *shown,
+            refunded: self.payouts.shown(attempt),
         }
     }
 
@@ -331,6 +287,7 @@ impl World {
                 self.channel_acts(ChannelStep::Expire(session.reference.clone()))?;
                 Reply::Accepted
             }
+            Errand::SendRefund(_, refund, _) => Reply::Refund(self.take_refund(refund)?),
             other => return Err(format!("the channel was sent {other:?}")),
         })
     }

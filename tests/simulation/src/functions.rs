@@ -9,15 +9,17 @@ use paylatch_domain::{
     model::*,
     rules::{
         checkout::{self, NewOrder, Opened, Started},
-        intake,
+        intake, operator,
         outbox::{self, Claimed},
+        refunding::{self, RefundRequest},
+        resolving::{self, Resolve},
         routing::Choice,
     },
 };
 
 use crate::{
     tally::Mark,
-    world::{Step, World},
+    world::{MINUTE, Step, World},
 };
 
 /// DynamoDB's limit for one transaction.
@@ -31,6 +33,11 @@ pub enum Call {
     Retry(usize, Caller, OrderNo, Choice, bool),
     RecordOpening(usize, Caller, OrderNo, SessionNo, Option<Opened>),
     Cancel(OrderNo),
+    Refund(Caller, RefundRequest),
+    Resolve(Resolve),
+    RetryTask(TaskKey),
+    Redeliver(String),
+    AskChannel(OrderNo),
     Receive(Event),
     SetAside(Event),
     Claim { task: TaskKey, token: Token, hops: u8 },
@@ -77,6 +84,11 @@ impl Call {
                 checkout::record_opening(draft, caller, order_no, *no, opened.as_ref()).map(Returned::Receipt)
             }
             Self::Cancel(order_no) => checkout::cancel(draft, order_no).map(|_| Returned::Done),
+            Self::Refund(caller, request) => refunding::request(draft, caller, request).map(|_| Returned::Done),
+            Self::Resolve(request) => resolving::resolve(draft, request).map(|_| Returned::Done),
+            Self::RetryTask(task) => operator::retry(draft, task).map(|_| Returned::Done),
+            Self::Redeliver(event_id) => operator::redeliver(draft, event_id).map(|_| Returned::Done),
+            Self::AskChannel(order_no) => operator::ask_channel(draft, order_no).map(|_| Returned::Done),
             Self::Receive(event) => intake::receive(draft, event).map(|_| Returned::Done),
             Self::SetAside(event) => intake::set_aside(draft, event).map(|_| Returned::Done),
             Self::Claim { task, token, .. } => outbox::claim(draft, task, *token).map(Returned::Claimed),
@@ -174,7 +186,13 @@ impl World {
             if let Some(due_at) = Task::within(&item).and_then(Task::due_at) {
                 self.index(write.key.clone(), version, due_at);
             }
-            self.table.insert(write.key.clone(), Versioned { version, item });
+            let before = self.table.insert(write.key.clone(), Versioned { version, item: item.clone() });
+            if let Some((before, after)) =
+                before.as_ref().and_then(|before| Task::within(&before.item)).zip(Task::within(&item))
+                && after.round > before.round
+            {
+                self.auditor.task_retried(&write.key.name);
+            }
         }
         self.report(commit)
     }
@@ -196,6 +214,9 @@ impl World {
             (Call::Receive(event), _) if self.chance(50) => self.invoke(Call::SetAside(event)),
             (Call::Receive(event) | Call::SetAside(event), _) => self.send_again(event),
             (Call::Claim { hops, .. }, Returned::Claimed(Claimed::Job(job))) => self.start_job(job, hops),
+            (call @ (Call::Refund(..) | Call::Resolve(_)), Returned::Nothing) => {
+                self.within(MINUTE, Step::Invoke(call.into()))
+            }
             _ => {}
         }
     }

@@ -8,6 +8,8 @@ mod buyers;
 mod channel;
 mod functions;
 mod lies;
+mod merchant;
+mod payouts;
 mod reporting;
 mod tally;
 mod workers;

@@ -31,12 +31,13 @@ impl World {
             Some(Fact::Refund(RefundFact {
                 attempt: attempt.clone(),
                 refund,
+                refund_no: None,
                 amount: amount(collected),
                 result: RefundResult::Succeeded,
             }))
         };
         let (phantom, mut source) = (format!("X{}", self.serial()), session.source.clone());
-        let fact = match self.rng.u8(..11) {
+        let fact = match self.rng.u8(..12) {
             0 => Some(success(&Origin { session_ref: Some(id(&phantom)), ..origin }, &id(&phantom), 5000)),
             1 => {
                 source.account = id("stranger");
@@ -72,6 +73,11 @@ impl World {
                 .find_map(|known| refund(known.reference.clone()?, |collected| money(0, collected.currency()))),
             8 => refund(id(&phantom), |_| money(1, id("CHF"))),
             9 => refund(id(&phantom), |collected| money(collected.minor() + 1, collected.currency())),
+            10 => order
+                .disputes
+                .iter()
+                .find(|known| known.outcome == Some(DisputeOutcome::Won))
+                .map(|known| Fact::Dispute(Dispute { outcome: Some(DisputeOutcome::Lost), ..known.clone() })),
             _ => Some(success(&Origin { order_no: Some(id("pl_unknown")), ..origin }, &id(&phantom), 5000)),
         };
         if let Some(fact) = fact {

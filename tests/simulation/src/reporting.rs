@@ -24,6 +24,11 @@ fn view(order: &Order) -> OrderView {
         fulfillment: format!("{:?}", order.fulfillment()).to_lowercase(),
         payment: order.payment.as_ref().map(|payment| payment.attempt.to_string()),
         charges: attempts.filter_map(|(session, attempt)| charge(session, attempt)).collect(),
+        requests: order
+            .refunds
+            .iter()
+            .filter_map(|refund| Some((refund.biz_ref()?.clone(), refund.status().to_owned())))
+            .collect(),
     }
 }
 
@@ -33,6 +38,12 @@ pub fn webhook(delivery: &Delivery) -> Webhook {
         order_no: delivery.order_no.to_string(),
         event_type: <&str>::from(delivery.announcement.news.topic()).to_owned(),
         sequence: delivery.announcement.sequence.into(),
+        about: match &delivery.announcement.news {
+            News::RefundSucceeded { biz_ref, .. } => biz_ref.clone(),
+            News::RefundFailed { biz_ref, .. } => Some(biz_ref.clone()),
+            News::Dispute(dispute) => Some(dispute.reference.to_string()),
+            _ => None,
+        },
         content: format!("{:?}", delivery.announcement),
     }
 }
@@ -40,9 +51,16 @@ pub fn webhook(delivery: &Delivery) -> Webhook {
 impl World {
     pub fn report(&mut self, commit: &Commit) -> Finding {
         for case in commit.records::<Case>() {
-            self.tally.count(Mark::Case(case.reason));
-            let order_no = case.order_no.as_ref().map(OrderNo::as_str);
-            self.auditor.case_opened(order_no, &case.reason.to_string(), case.evidence.get("attempt_ref"))?;
+            let (order_no, attempt) = (case.order_no.as_ref().map(OrderNo::as_str), case.evidence.get("attempt_ref"));
+            if let Some(resolution) = &case.resolution {
+                self.auditor.case_resolved(
+                    case.key.as_str(),
+                    order_no.zip(attempt).filter(|_| resolution.action == Action::Accept),
+                )?;
+            } else {
+                self.tally.count(Mark::Case(case.reason));
+                self.auditor.case_opened(order_no, &case.reason.to_string(), attempt)?;
+            }
         }
         commit.records().try_for_each(|order| self.auditor.order_stored(view(order)))
     }

@@ -94,15 +94,14 @@ impl World {
             Errand::Deliver(delivery) => {
                 let accepted = !self.weather.receiver_down.contains(&self.now);
                 self.auditor.webhook_arrived(reporting::webhook(delivery), accepted)?;
-                if accepted { Reply::Accepted } else { down }
-            }
-            Errand::TellDesk(_) => Reply::Accepted,
-            Errand::TellPager(alert) => {
-                if let Some(task) = alert.context.get("task_key") {
-                    self.auditor.task_paged(alert.context.get("order_no"), task)?;
+                if !accepted {
+                    return Ok(down);
                 }
+                self.system_accepted(delivery);
                 Reply::Accepted
             }
+            Errand::TellDesk(_) => Reply::Accepted,
+            Errand::TellPager(alert) => self.alert_arrived(alert).map(|()| Reply::Accepted)?,
             _ if self.weather.channel_down.contains(&self.now) => down,
             _ => {
                 let reply = self.channel_answers(errand)?;

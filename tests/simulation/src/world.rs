@@ -1,6 +1,12 @@
 //! The clock, the agenda, and what a seed decides at the start.
 
-use std::{collections::BTreeMap, fmt::Debug, ops::Range, str::FromStr, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Debug,
+    ops::Range,
+    str::FromStr,
+    time::Duration,
+};
 
 use paylatch_auditor::{Auditor, Finding};
 use paylatch_domain::{Versioned, model::*};
@@ -11,6 +17,8 @@ use crate::{
     buyers::{Buyer, BuyerStep},
     channel::{Channel, ChannelStep},
     functions::{Call, Invocation},
+    merchant::MerchantStep,
+    payouts::{PayoutStep, Payouts},
     tally::Mark,
     workers::WorkerStep,
 };
@@ -29,6 +37,8 @@ pub enum Step {
     Worker(WorkerStep),
     /// A function is called.
     Invoke(Box<Call>),
+    Merchant(MerchantStep),
+    Payout(PayoutStep),
     Lie,
 }
 
@@ -52,6 +62,9 @@ pub struct World {
     pub policy: Policy,
     pub table: BTreeMap<Key, Versioned>,
     pub channel: Channel,
+    pub payouts: Payouts,
+    /// The `refund_by_hand` cases that an operator has taken up.
+    pub transfers_considered: BTreeSet<CaseKey>,
     pub buyers: Vec<Buyer>,
     pub auditor: Auditor,
     pub tally: Tally,
@@ -80,6 +93,7 @@ fn policy(rng: &mut fastrand::Rng, rough: bool) -> Policy {
     let cards = Traits { shared: rng.u8(..8) == 0, mixed_funding: rough && rng.u8(..10) == 0, ..Traits::default() };
     let wallet = Traits {
         closes_sessions: true,
+        sends_refunds: rng.bool(),
         several_attempts: false,
         attempts_resume: true,
         keeps_refund_status: false,
@@ -131,6 +145,8 @@ impl World {
             table: [(product.key(), Versioned { version: 1, item: product })].into(),
             now: Timestamp(0),
             channel: Channel::default(),
+            payouts: Payouts::default(),
+            transfers_considered: BTreeSet::new(),
             buyers: Vec::new(),
             tally: Tally::default(),
             trace: traced.then(Vec::new),
@@ -165,6 +181,8 @@ impl World {
                 Step::Function(invocation) => self.proceed(*invocation)?,
                 Step::Worker(step) => self.worker_acts(step)?,
                 Step::Invoke(call) => self.invoke(*call),
+                Step::Merchant(step) => self.merchant_acts(step)?,
+                Step::Payout(step) => self.payout_acts(step)?,
                 Step::Lie => self.lie(),
             }
         }
@@ -200,6 +218,10 @@ impl World {
         let longest_ms = longest.as_millis() as u64;
         let delay_ms = self.rng.u64(..=longest_ms) >> self.rng.u32(..=longest_ms.ilog2().saturating_sub(4));
         self.after(Duration::from_millis(delay_ms), step);
+    }
+
+    pub fn stored<R: Record>(&self, id: &R::Id) -> Option<&R> {
+        R::within(&self.table.get(&R::key_of(id))?.item)
     }
 
     pub fn all<'a, R: Record + 'a>(&'a self) -> impl Iterator<Item = &'a R> {

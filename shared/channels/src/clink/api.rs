@@ -41,11 +41,11 @@ struct Line<'a> {
 }
 
 /// Major units as a JSON number, digit for digit.
-fn number(money: Money) -> Box<RawValue> {
+pub(super) fn number(money: Money) -> Box<RawValue> {
     RawValue::from_string(money.major().normalize().to_string()).expect("a decimal is a JSON number")
 }
 
-fn unreadable(what: impl ToString) -> Failure {
+pub(super) fn unreadable(what: impl ToString) -> Failure {
     FailureName::UnreadableReply.with_code(what)
 }
 
@@ -87,13 +87,13 @@ impl Clink {
         })
     }
 
-    async fn post(&self, http: &Http, path: &[&str], body: &impl Serialize) -> Result<Object, Failure> {
+    pub(super) async fn post(&self, http: &Http, path: &[&str], body: &impl Serialize) -> Result<Object, Failure> {
         let body = serde_json::to_vec(body).expect("a request holds only strings and numbers");
         let reply = self.call(http, self.base_url.at(path), Some(body)).await?;
         reply.ok_or(FailureName::ChannelRefused.with_code(404))?.get("data").ok_or_else(|| unreadable("data"))
     }
 
-    async fn get(&self, http: &Http, path: &[&str]) -> Result<Option<Object>, Failure> {
+    pub(super) async fn get(&self, http: &Http, path: &[&str]) -> Result<Option<Object>, Failure> {
         let reply = self.call(http, self.base_url.at(path), None).await?;
         reply.map(|reply| reply.get("data").ok_or_else(|| unreadable("data"))).transpose()
     }
@@ -114,9 +114,12 @@ impl Clink {
         match (reply.status, envelope.as_ref().and_then(|envelope| envelope.get::<u32>("code"))) {
             (status, Some(200)) if status.is_success() => Ok(envelope),
             (StatusCode::OK | StatusCode::NOT_FOUND, Some(404)) => Ok(None),
+            // A proxy's error has no `code`, so one with a `code` is Clink's own word.
+            (status, Some(code)) if status.is_success() || status.is_client_error() => {
+                Err(FailureName::ChannelRefused.with_code(code))
+            }
             (status, _) if !status.is_success() => Err(FailureName::HttpStatus.with_code(status.as_u16())),
-            (_, Some(code)) => Err(FailureName::ChannelRefused.with_code(code)),
-            (_, None) => Err(unreadable("code")),
+            _ => Err(unreadable("code")),
         }
     }
 }

@@ -14,6 +14,7 @@ pub(super) fn read(body: &[u8]) -> Verified {
         "order.created" | "order.next_action" | "order.succeeded" | "order.failed" => attempt,
         "session.complete" | "session.expired" => ending,
         "refund.succeeded" | "refund.failed" => refund,
+        "dispute.created" | "dispute.updated" | "dispute.won" | "dispute.lost" | "dispute.closed" => dispute,
         _ => return verified(Fact::Unhandled),
     };
     // Older editions put the object directly in `data`.
@@ -67,10 +68,27 @@ fn refund(type_name: &str, object: &Object, _: Timestamp) -> Result<Fact, Flaw> 
         _ => (RefundResult::Failed(object.id("failureCode")), "failed"),
     };
     agrees(object, &[status])?;
-    Ok(Fact::Refund(RefundFact {
+    object.refund(result).map(Fact::Refund)
+}
+
+fn dispute(type_name: &str, object: &Object, _: Timestamp) -> Result<Fact, Flaw> {
+    let in_body = match object.get::<u8>("status") {
+        Some(3) => Some(DisputeOutcome::Won),
+        Some(4) => Some(DisputeOutcome::Lost),
+        Some(5) => Some(DisputeOutcome::Withdrawn),
+        _ => None,
+    };
+    let outcome = match (type_name, in_body) {
+        ("dispute.won", None | Some(DisputeOutcome::Won)) => Some(DisputeOutcome::Won),
+        ("dispute.lost", None | Some(DisputeOutcome::Lost)) => Some(DisputeOutcome::Lost),
+        ("dispute.won" | "dispute.lost", _) | ("dispute.closed", None) => return Err(Flaw::StatusDisagrees),
+        _ => in_body,
+    };
+    Ok(Fact::Dispute(Dispute {
+        reference: object.id("chargeBackId").ok_or(Flaw::MissingId)?,
         attempt: object.id("orderId").ok_or(Flaw::MissingId)?,
-        refund: object.id("refundId").ok_or(Flaw::MissingId)?,
-        amount: object.money("refundAmount", "refundCurrency")?,
-        result,
+        amount: object.money("disputeAmount", "disputeCurrency")?,
+        evidence_due_at: object.time("evidenceDeadline"),
+        outcome,
     }))
 }

@@ -2,6 +2,7 @@
 
 mod api;
 mod events;
+mod refunds;
 mod wire;
 
 use async_trait::async_trait;
@@ -9,7 +10,7 @@ use paylatch_domain::{model::*, rules::checkout::Opened};
 use serde::Deserialize;
 
 use crate::{
-    Callback, Capabilities, Channel, Queries, SessionRequest, Verified,
+    Callback, Capabilities, Channel, Queries, Refunds, SessionRequest, Verified,
     http::Http,
     settings::{Endpoint, Secret, Secrets},
     signature,
@@ -57,6 +58,10 @@ impl Channel for Clink {
     }
 
     fn queries(&self) -> Option<&dyn Queries> {
+        Some(self)
+    }
+
+    fn refunds(&self) -> Option<&dyn Refunds> {
         Some(self)
     }
 }

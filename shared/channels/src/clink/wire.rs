@@ -70,6 +70,16 @@ impl Object {
         Ok(AttemptAnswer { origin: self.origin(), attempt, created_at: None, status, refunded })
     }
 
+    pub(super) fn refund(&self, result: RefundResult) -> Result<RefundFact, Flaw> {
+        Ok(RefundFact {
+            attempt: self.id("orderId").ok_or(Flaw::MissingId)?,
+            refund: self.id("refundId").ok_or(Flaw::MissingId)?,
+            refund_no: self.id("refundMerchantOrderId"),
+            amount: self.money("refundAmount", "refundCurrency")?,
+            result,
+        })
+    }
+
     pub(super) fn ending(&self) -> Option<EndingKind> {
         match self.text("status")?.as_str() {
             "completed" => Some(EndingKind::Completed),

@@ -14,8 +14,28 @@ pub struct Announcement {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum News {
-    PaymentSucceeded { price: Money, collected: Money, channel: Method, paid_at: Timestamp, late: bool },
-    RefundSucceeded { refund_no: RefundNo, amount: Money, total_minor: u64, collected: Money, fully: bool },
+    PaymentSucceeded {
+        price: Money,
+        collected: Money,
+        channel: Method,
+        paid_at: Timestamp,
+        late: bool,
+    },
+    RefundSucceeded {
+        refund_no: RefundNo,
+        biz_ref: Option<String>,
+        amount: Money,
+        total_minor: u64,
+        collected: Money,
+        fully: bool,
+    },
+    RefundFailed {
+        refund_no: RefundNo,
+        biz_ref: String,
+        code: Option<Code>,
+    },
+    /// Opened if it has no outcome, and otherwise closed.
+    Dispute(Dispute),
     OrderExpired,
     OrderCanceled,
 }
@@ -45,11 +65,27 @@ pub enum Topic {
     DisputeClosed,
 }
 
+impl Announcement {
+    pub(crate) fn id(&self, order_no: &OrderNo) -> String {
+        format!("evt_{order_no}_{}", self.sequence)
+    }
+}
+
+impl Topic {
+    /// Whether a payment makes it untrue.
+    pub(crate) fn is_closure(self) -> bool {
+        matches!(self, Self::OrderExpired | Self::OrderCanceled)
+    }
+}
+
 impl News {
     pub fn topic(&self) -> Topic {
         match self {
             Self::PaymentSucceeded { .. } => Topic::PaymentSucceeded,
             Self::RefundSucceeded { .. } => Topic::RefundSucceeded,
+            Self::RefundFailed { .. } => Topic::RefundFailed,
+            Self::Dispute(Dispute { outcome: None, .. }) => Topic::DisputeOpened,
+            Self::Dispute(_) => Topic::DisputeClosed,
             Self::OrderExpired => Topic::OrderExpired,
             Self::OrderCanceled => Topic::OrderCanceled,
         }

@@ -13,6 +13,35 @@ pub struct Case {
     pub order_no: Option<OrderNo>,
     pub evidence: Evidence,
     pub opened_at: Timestamp,
+    /// What an action on it would act on. With none, it can only be dismissed.
+    pub matter: Option<Matter>,
+    pub resolution: Option<Resolution>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Matter {
+    Surplus(SessionNo, AttemptRef),
+    RefundByHand(RefundNo),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Resolution {
+    pub action: Action,
+    pub note: String,
+    /// Of the transfer, for a refund made by hand.
+    pub reference: Option<RefundRef>,
+    pub at: Timestamp,
+    /// Of the request that resolved it.
+    pub token: Token,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Accept,
+    Refund,
+    Dismiss,
 }
 
 #[derive(
@@ -38,6 +67,9 @@ pub enum Reason {
     RefundExceedsPayment,
     RefundOnMixedFunding,
     RefundUnaccounted,
+    RefundByHand,
+    SurplusRefundFailed,
+    DisputeConflict,
     LimitReached,
 }
 
@@ -51,7 +83,7 @@ macro_rules! evident {
     ($($kind:ty),*) => { $(impl Evident for $kind {})* };
 }
 evident!(OrderNo, RefundNo, SessionNo, SessionRef, AttemptRef, RefundRef, EventId, AccountId, Method, Code, TaskKey);
-evident!(Money, Reason, Flaw, EndingKind, TaskKind, Failure, u32, u64, i64, &'static str);
+evident!(DisputeRef, DisputeOutcome, Money, Reason, Flaw, EndingKind, TaskKind, Failure, u32, u64, i64, &'static str);
 
 impl Evidence {
     pub(crate) fn with(mut self, field: &'static str, value: &impl Evident) -> Self {
@@ -81,6 +113,10 @@ impl Evidence {
         self.with_any("reported_status", status.map(<&str>::from).as_ref())
             .with_any("priced", success.and_then(|success| success.priced.as_ref()))
             .with_any("collected", success.map(|success| &success.collected))
+    }
+
+    pub fn fields(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(field, value)| (field.as_str(), value.as_str()))
     }
 
     pub fn get(&self, field: &str) -> Option<&str> {

@@ -34,10 +34,21 @@ impl ClaimKey {
         Self(format!("{channel}:refund:{refund}").into())
     }
 
+    pub fn dispute(channel: &Method, dispute: &DisputeRef) -> Self {
+        Self(format!("{channel}:dispute:{dispute}").into())
+    }
+
+    /// Leads from our own number for a refund to its order.
+    pub fn refund_no(refund_no: &RefundNo) -> Self {
+        Self(format!(":refund_no:{refund_no}").into())
+    }
+
     /// The claims that a reference of unknown kind could stand for.
     pub fn candidates(channel: &Method, reference: &str) -> impl Iterator<Item = Self> {
         let session = reference.parse().map(|session| Self::session(channel, &session));
         let attempt = reference.parse().map(|attempt| Self::attempt(channel, &attempt));
-        [session, attempt, reference.parse().map(|refund| Self::refund(channel, &refund))].into_iter().flatten()
+        let refund = reference.parse().map(|refund| Self::refund(channel, &refund));
+        let dispute = reference.parse().map(|dispute| Self::dispute(channel, &dispute));
+        [session, attempt, refund, dispute, reference.parse().map(|no| Self::refund_no(&no))].into_iter().flatten()
     }
 }

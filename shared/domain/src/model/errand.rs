@@ -31,6 +31,8 @@ pub enum Errand {
     QuerySession(Source, SessionHandle),
     ListAttempts(Source, SessionHandle),
     CloseSession(Source, SessionHandle),
+    /// Sends the refund under its number, or asks after it once the channel has given it an id. With the reason.
+    SendRefund(Source, Refund, Option<String>),
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -43,7 +45,13 @@ pub struct Delivery {
 impl Delivery {
     /// The same on every try, and never another announcement's.
     pub fn id(&self) -> String {
-        format!("evt_{}_{}", self.order_no, self.announcement.sequence)
+        self.announcement.id(&self.order_no)
+    }
+
+    /// The task that delivers the event with this id.
+    pub fn task_of(id: &str) -> Option<TaskKey> {
+        let (order_no, sequence) = id.strip_prefix("evt_")?.rsplit_once('_')?;
+        Some(TaskKey::deliver(&order_no.parse().ok()?, sequence.parse().ok()?))
     }
 }
 
@@ -69,5 +77,13 @@ pub enum Reply {
     Attempt(Option<AttemptAnswer>),
     Session(SessionAnswer),
     Attempts(Vec<AttemptAnswer>),
+    Refund(RefundAnswer),
     Failed(Failure),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum RefundAnswer {
+    Made(RefundFact),
+    /// A definite no: the channel made no refund. Any doubt is a [`Failure`] instead.
+    Refused(Option<Code>),
 }

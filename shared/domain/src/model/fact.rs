@@ -35,6 +35,7 @@ pub enum Fact {
     Attempt(AttemptFact),
     Ending(EndingFact),
     Refund(RefundFact),
+    Dispute(Dispute),
     /// Signed, but not what its type promises. A redelivery would be no better.
     Malformed(Malformed),
     /// Of a type that we have no use for.
@@ -48,7 +49,9 @@ impl Fact {
             Self::Attempt(AttemptFact { origin, .. }) | Self::Ending(EndingFact { origin, .. }) => {
                 origin.session_ref.as_ref().map(|session| ClaimKey::session(channel, session))
             }
-            Self::Refund(RefundFact { attempt, .. }) => Some(ClaimKey::attempt(channel, attempt)),
+            Self::Refund(RefundFact { attempt, .. }) | Self::Dispute(Dispute { attempt, .. }) => {
+                Some(ClaimKey::attempt(channel, attempt))
+            }
             Self::Malformed(_) | Self::Unhandled => None,
         }
     }
@@ -73,6 +76,8 @@ pub struct EndingFact {
 pub struct RefundFact {
     pub attempt: AttemptRef,
     pub refund: RefundRef,
+    /// Our own reference, if the channel echoes one.
+    pub refund_no: Option<RefundNo>,
     pub amount: Money,
     pub result: RefundResult,
 }
@@ -81,6 +86,7 @@ pub struct RefundFact {
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum RefundResult {
+    Pending,
     Succeeded,
     Failed(Option<Code>),
 }

@@ -94,6 +94,8 @@ identifiers! {
     AttemptRef(128, VISIBLE);
     /// The channel's id for a refund.
     RefundRef(128, VISIBLE);
+    /// The channel's id for a dispute.
+    DisputeRef(128, VISIBLE);
     /// The channel's id for an event.
     EventId(128, VISIBLE);
     EventKey(200, VISIBLE);

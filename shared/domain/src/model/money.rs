@@ -115,6 +115,11 @@ impl Money {
         Self::new(self.0.saturating_mul(quantity.into()), self.1)
     }
 
+    /// So many minor units less, and never below zero.
+    pub(crate) fn less(self, minor: u64) -> Self {
+        Self(self.0.saturating_sub(minor), self.1)
+    }
+
     /// Whether this is at least `price`, in the same currency.
     pub fn covers(self, price: Self) -> bool {
         self.1 == price.1 && self.0 >= price.0

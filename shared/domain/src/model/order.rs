@@ -11,6 +11,7 @@ pub const MAX_SESSIONS: usize = 20;
 pub const MAX_UNSUCCESSFUL_ATTEMPTS: usize = 32;
 pub const MAX_SUCCESSES: usize = 20;
 pub const MAX_REFUNDS: usize = 50;
+pub const MAX_DISPUTES: usize = 10;
 /// Events that one commit may have to wake, for each thing awaited. Any more are retried by the clock alone.
 pub const MAX_WAITERS: usize = 8;
 
@@ -31,6 +32,8 @@ pub struct Order {
     /// Those that succeeded stand in booking order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub refunds: Vec<Refund>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub disputes: Vec<Dispute>,
     /// The `sequence` of its latest announcement.
     pub sequence: u32,
     /// Announcements still being delivered, oldest first.
@@ -127,6 +130,15 @@ impl Order {
 
     pub fn attempts(&self) -> impl Iterator<Item = &Attempt> {
         self.sessions.iter().flat_map(|session| &session.attempts)
+    }
+
+    pub fn refund(&self, no: &RefundNo) -> Option<&Refund> {
+        self.refunds.iter().find(|refund| refund.no == *no)
+    }
+
+    /// The sum of those of an attempt's refunds that count, in the currency collected.
+    pub(crate) fn total_refunds(&self, session: SessionNo, attempt: &AttemptRef, counts: fn(&Refund) -> bool) -> u64 {
+        self.refunds_of(session, attempt).filter(|refund| counts(refund)).map(|refund| refund.amount.minor()).sum()
     }
 
     pub fn refunds_of(&self, session: SessionNo, attempt: &AttemptRef) -> impl Iterator<Item = &Refund> {

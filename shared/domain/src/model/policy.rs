@@ -76,6 +76,8 @@ pub struct Traits {
     /// The channel can be asked about sessions and attempts.
     pub answers_queries: bool,
     pub closes_sessions: bool,
+    /// Refunds can be sent to the channel. If not, each is a case for a person to carry out.
+    pub sends_refunds: bool,
     /// One session can hold several attempts.
     pub several_attempts: bool,
     /// A failed attempt can go on and succeed.
@@ -93,6 +95,7 @@ impl Default for Traits {
         Self {
             answers_queries: true,
             closes_sessions: false,
+            sends_refunds: true,
             several_attempts: true,
             attempts_resume: false,
             keeps_refund_status: true,

@@ -13,11 +13,24 @@ pub struct Refund {
     pub reference: Option<RefundRef>,
     pub amount: Money,
     pub state: RefundState,
+    pub started_by: Starter,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Starter {
+    /// Its dashboard, or the channel itself.
+    Channel,
+    /// The business system, under this `biz_refund_ref`.
+    System(String),
+    Operator,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RefundState {
+    /// We have started it. Until its result is known, its amount cannot be refunded again.
+    Reserved,
     /// Counted in the total, but the channel's own refund status has not caught up.
     Booked,
     Confirmed,
@@ -25,6 +38,23 @@ pub enum RefundState {
 }
 
 impl Refund {
+    pub fn biz_ref(&self) -> Option<&String> {
+        if let Starter::System(biz_ref) = &self.started_by { Some(biz_ref) } else { None }
+    }
+
+    /// As the API says it.
+    pub fn status(&self) -> &'static str {
+        match self.state {
+            RefundState::Reserved => "pending",
+            RefundState::Booked | RefundState::Confirmed => "succeeded",
+            RefundState::Failed(_) => "failed",
+        }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        matches!(self.state, RefundState::Failed(_))
+    }
+
     pub fn has_succeeded(&self) -> bool {
         matches!(self.state, RefundState::Booked | RefundState::Confirmed)
     }

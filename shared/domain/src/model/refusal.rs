@@ -34,4 +34,29 @@ pub enum Refusal {
     PaymentInProgress,
     #[error("an order can have {} sessions", super::MAX_SESSIONS)]
     TooManySessions,
+    #[error("the request must be signed by the order's own business system")]
+    #[strum(serialize = "unauthorized")]
+    AnotherSystems,
+    #[error("the order has no payment")]
+    OrderNotPaid,
+    #[error("currency: must be {0}, which is what was collected")]
+    #[strum(serialize = "unsupported_currency")]
+    RefundCurrency(super::Currency),
+    #[error("only {0} is left to refund")]
+    RefundExceedsPayment(super::Money),
+    #[error("{0}")]
+    RefundNotAllowed(&'static str),
+    #[error("this biz_refund_ref was used with another amount")]
+    #[strum(serialize = "idempotency_conflict")]
+    RefundRefConflict,
+    #[error("no refund has this number")]
+    RefundNotFound,
+    #[error("no case has this key")]
+    CaseNotFound,
+    #[error("the case is already resolved")]
+    CaseResolved,
+    #[error("no task or event has this key; finished ones are kept for 90 days")]
+    TaskNotFound,
+    #[error("{0}")]
+    ActionNotAllowed(&'static str),
 }

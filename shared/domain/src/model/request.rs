@@ -46,4 +46,5 @@ pub enum Receipt {
     ChannelFailed(OrderNo),
     /// The order was paid, canceled or expired while the channel was being called.
     Overtaken(OrderNo),
+    Refund(Refund),
 }

@@ -102,13 +102,17 @@ impl Order {
         self.payment_refunds(Refund::has_succeeded)
     }
 
+    /// The total that we have asked the channel to refund of the payment, with no result yet.
+    pub fn reserved_minor(&self) -> u64 {
+        self.payment_refunds(|refund| refund.state == RefundState::Reserved)
+    }
+
     pub(crate) fn confirmed_minor(&self) -> u64 {
         self.payment_refunds(|refund| refund.state == RefundState::Confirmed)
     }
 
     fn payment_refunds(&self, counts: fn(&Refund) -> bool) -> u64 {
-        let refunds = self.payment.iter().flat_map(|payment| self.refunds_of(payment.session, &payment.attempt));
-        refunds.filter(|refund| counts(refund)).map(|refund| refund.amount.minor()).sum()
+        self.payment.as_ref().map_or(0, |payment| self.total_refunds(payment.session, &payment.attempt, counts))
     }
 
     /// `None` while unpaid.

@@ -76,6 +76,16 @@ pub enum Work {
         order_no: OrderNo,
         refund_no: RefundNo,
     },
+    SendRefund {
+        order_no: OrderNo,
+        refund_no: RefundNo,
+        reason: Option<String>,
+    },
+    /// Tells the desk, with the deadline for evidence.
+    ReportDispute {
+        claim: ClaimKey,
+        context: Evidence,
+    },
     /// Checks that a payment found already refunded has since had its refunds booked.
     AccountForRefund {
         order_no: OrderNo,
@@ -170,6 +180,10 @@ impl TaskKey {
         Self::new(TaskKind::Deliver, format_args!("{order_no}:{sequence}"))
     }
 
+    pub fn send_refund(refund_no: &RefundNo) -> Self {
+        Self::new(TaskKind::SendRefund, format_args!("{refund_no}"))
+    }
+
     pub fn reprocess(event: &EventKey) -> Self {
         Self::new(TaskKind::ReprocessEvent, format_args!("{event}"))
     }
@@ -178,6 +192,12 @@ impl TaskKey {
 impl Work {
     pub fn kind(&self) -> TaskKind {
         self.into()
+    }
+
+    /// The id that a delivery bears.
+    pub fn event_id(&self) -> Option<String> {
+        let Self::Deliver { order_no, announcement } = self else { return None };
+        Some(announcement.id(order_no))
     }
 
     /// Made of what the work is about, so that queueing it twice is queueing it once.
@@ -193,6 +213,8 @@ impl Work {
             }
             Self::ExpireOrder { order_no } | Self::AccountForRefund { order_no } => key(format_args!("{order_no}")),
             Self::ConfirmRefund { refund_no, .. } => key(format_args!("{refund_no}")),
+            Self::SendRefund { refund_no, .. } => TaskKey::send_refund(refund_no),
+            Self::ReportDispute { claim, .. } => key(format_args!("{claim}")),
             Self::OpenCase { case, .. } => key(format_args!("{case}")),
             Self::Page { task, round, .. } => key(format_args!("{task}:{round}")),
         }

@@ -4,13 +4,20 @@ use super::schedule::{self, Plan, Verdict};
 use crate::{Draft, Halt, model::*};
 
 pub(super) fn plan_case(draft: &mut Draft<'_>, key: &CaseKey, desk_told: bool) -> Result<Plan, Halt> {
-    let Some(case) = draft.glance::<Case>(key)? else { return Ok(Plan::Settled(Verdict::Done)) };
+    let Some(case) = draft.glance::<Case>(key)?.filter(|case| case.resolution.is_none()) else {
+        return Ok(Plan::Settled(Verdict::Done));
+    };
     let alert = Alert {
         key: key.to_string(),
         title: format!("A payment case needs a decision: {}", case.reason),
         context: case.evidence.with("reason", &case.reason).with_any("order_no", case.order_no.as_ref()),
     };
     Ok(if draft.policy.has_desk && !desk_told { Plan::Call(Errand::TellDesk(alert)) } else { to_pager(draft, alert) })
+}
+
+pub(super) fn plan_dispute(draft: &Draft<'_>, key: &TaskKey, context: &Evidence) -> Plan {
+    let alert = Alert { key: key.to_string(), title: "A payment is disputed".to_owned(), context: context.clone() };
+    if draft.policy.has_desk { Plan::Call(Errand::TellDesk(alert)) } else { Plan::Settled(Verdict::Done) }
 }
 
 pub(super) fn page_about(draft: &mut Draft<'_>, task: &Task, failure: &Failure) {

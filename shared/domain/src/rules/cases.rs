@@ -5,10 +5,28 @@ use crate::{Draft, model::*};
 
 /// `conflict` names what is in conflict, never the event that showed it, so that replays add nothing.
 pub(super) fn open(draft: &mut Draft<'_>, reason: Reason, conflict: &[&str], evidence: Evidence) -> Outcome {
+    open_about(draft, reason, conflict, evidence, None)
+}
+
+pub(super) fn open_about(
+    draft: &mut Draft<'_>,
+    reason: Reason,
+    conflict: &[&str],
+    evidence: Evidence,
+    matter: Option<Matter>,
+) -> Outcome {
     let key = CaseKey(format!("{reason}:{}", Digest::of(conflict)).into());
     if draft.presume::<Case>(&key).is_none() {
-        draft.put(Case { key: key.clone(), reason, order_no: draft.order_no.clone(), evidence, opened_at: draft.now });
-        schedule::queue(draft, Work::OpenCase { case: key, desk_told: false });
+        schedule::queue(draft, Work::OpenCase { case: key.clone(), desk_told: false });
+        draft.put(Case {
+            key,
+            reason,
+            order_no: draft.order_no.clone(),
+            evidence,
+            opened_at: draft.now,
+            matter,
+            resolution: None,
+        });
     }
     Outcome::Case(reason)
 }
@@ -19,6 +37,10 @@ pub(super) fn about(session: &Session, attempt: &AttemptRef) -> Evidence {
         .with("session_no", &session.no)
         .with_any("session_ref", session.reference())
         .with("attempt_ref", attempt)
+}
+
+pub(super) fn about_refund(order: &Order, refund: &Refund) -> Evidence {
+    about(&order[refund.session], &refund.attempt).with("refund_no", &refund.no).with("amount", &refund.amount)
 }
 
 /// A session was given a channel's id that already has another owner.

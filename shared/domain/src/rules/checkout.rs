@@ -53,6 +53,7 @@ pub fn create(draft: &mut Draft<'_>, caller: &Caller, new: &NewOrder, choice: &C
         sessions: Vec::new(),
         payment: None,
         refunds: Vec::new(),
+        disputes: Vec::new(),
         sequence: 0,
         unsent: Vec::new(),
         waiters: Vec::new(),

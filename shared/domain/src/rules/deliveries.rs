@@ -22,7 +22,7 @@ pub(super) fn announce(draft: &mut Draft<'_>, order: &mut Order, news: News) -> 
 /// Takes back an unsent `order.expired` or `order.canceled`, which a payment has made untrue.
 pub(super) fn withdraw_closure(draft: &mut Draft<'_>, order: &mut Order) -> Result<(), Halt> {
     for (sequence, topic) in take(&mut order.unsent) {
-        if matches!(topic, Topic::OrderExpired | Topic::OrderCanceled) {
+        if topic.is_closure() {
             draft.note(Ruling::DeliveryWithdrawn);
             schedule::end(draft, &TaskKey::deliver(&order.no, sequence), TaskState::Withdrawn(draft.now))?;
         } else {
@@ -65,14 +65,36 @@ pub(super) fn conclude(
 ) -> Result<(), Halt> {
     let mut order = draft.order(order_no)?;
     order.unsent.retain(|(sequence, _)| *sequence != announcement.sequence);
-    if let (Some(payment), Topic::PaymentSucceeded) = (&mut order.payment, announcement.news.topic()) {
-        payment.fulfillment = result;
-    }
+    mark(&mut order, announcement, result);
     if let Some((next, _)) = order.unsent.first() {
         schedule::wake(draft, &TaskKey::deliver(order_no, *next))?;
     }
     draft.put(order);
     Ok(())
+}
+
+/// Puts a delivery that has ended back in its place in line.
+pub(super) fn reopen(draft: &mut Draft<'_>, order_no: &OrderNo, announcement: &Announcement) -> Result<(), Halt> {
+    let (mut order, topic) = (draft.order(order_no)?, announcement.news.topic());
+    if topic.is_closure() && order.payment.is_some() {
+        return Err(Refusal::ActionNotAllowed("the order has been paid since, so this event is no longer true").into());
+    }
+    let Err(place) = order.unsent.binary_search_by_key(&announcement.sequence, |(sequence, _)| *sequence) else {
+        return Ok(());
+    };
+    order.unsent.insert(place, (announcement.sequence, topic));
+    mark(&mut order, announcement, Fulfillment::Pending);
+    draft.put(order);
+    Ok(())
+}
+
+/// Once fulfilled, always: a repeat of the delivery changes nothing, however it ends.
+fn mark(order: &mut Order, announcement: &Announcement, fulfillment: Fulfillment) {
+    if let (Some(payment), Topic::PaymentSucceeded) = (&mut order.payment, announcement.news.topic())
+        && payment.fulfillment != Fulfillment::Fulfilled
+    {
+        payment.fulfillment = fulfillment;
+    }
 }
 
 pub(super) fn max_tries(draft: &Draft<'_>, order_no: &OrderNo) -> Result<u32, Halt> {

@@ -1,7 +1,7 @@
 //! Events. Each ends done, waiting or in a case, and is acknowledged only once that is committed.
 
 use super::{
-    attempts, cases, endings, refunds,
+    attempts, cases, disputes, endings, refunds,
     schedule::{self, Verdict},
     waiting,
 };
@@ -78,6 +78,7 @@ fn apply(draft: &mut Draft<'_>, event: &Event) -> Result<Outcome, Halt> {
         Fact::Attempt(fact) => attempts::hear(draft, &event.source, fact),
         Fact::Ending(fact) => endings::hear(draft, &event.source, fact),
         Fact::Refund(fact) => refunds::hear(draft, event, fact),
+        Fact::Dispute(dispute) => disputes::hear(draft, event, dispute),
         Fact::Malformed(fact) => cases::malformed(draft, event, fact),
         Fact::Unhandled => Ok(Outcome::Ignored),
     }

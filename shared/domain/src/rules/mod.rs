@@ -3,13 +3,18 @@
 pub mod catalogue;
 pub mod checkout;
 pub mod intake;
+pub mod operator;
 pub mod outbox;
+pub mod refunding;
+pub mod resolving;
 pub mod routing;
 
 mod alerts;
 mod attempts;
 mod cases;
+mod confirming;
 mod deliveries;
+mod disputes;
 mod endings;
 mod expiry;
 mod follow_up;

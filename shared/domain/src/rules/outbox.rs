@@ -1,7 +1,7 @@
 //! Running tasks: claim, renew, finish. A worker changes nothing unless the task still bears its token.
 
 use super::{
-    alerts, deliveries, expiry, intake, polling, queries, refunds,
+    alerts, confirming, deliveries, expiry, intake, polling, queries, refunding,
     schedule::{self, Plan, Verdict},
 };
 use crate::{Draft, Halt, model::*};
@@ -70,8 +70,9 @@ pub fn finish(draft: &mut Draft<'_>, job: &Job, reply: &Reply) -> Result<bool, H
             polling::finish(draft, &task, job, (order_no, *session), listing.as_ref(), reply)?
         }
         Work::ConfirmRefund { order_no, refund_no } => {
-            refunds::finish_confirm(draft, &task, order_no, refund_no, reply)?
+            confirming::finish_confirm(draft, &task, order_no, refund_no, reply)?
         }
+        Work::SendRefund { order_no, refund_no, .. } => refunding::finish(draft, &task, order_no, refund_no, reply)?,
         _ if *reply != Reply::Accepted => schedule::failed(reply),
         Work::OpenCase { case, .. } if matches!(job.errand, Errand::TellDesk(_)) => {
             Verdict::Next(Work::OpenCase { case: case.clone(), desk_told: true })
@@ -90,8 +91,10 @@ fn plan(draft: &mut Draft<'_>, task: &Task) -> Result<Plan, Halt> {
         Work::PollSession { order_no, session, listing } => polling::plan(draft, order_no, *session, listing.is_some()),
         Work::CloseSession { order_no, session } => expiry::plan_close(draft, order_no, *session),
         Work::ExpireOrder { order_no } => expiry::run(draft, order_no).map(Plan::Settled),
-        Work::ConfirmRefund { order_no, refund_no } => refunds::plan_confirm(draft, order_no, refund_no),
-        Work::AccountForRefund { order_no } => refunds::account_for(draft, order_no).map(Plan::Settled),
+        Work::ConfirmRefund { order_no, refund_no } => confirming::plan_confirm(draft, order_no, refund_no),
+        Work::SendRefund { order_no, refund_no, reason } => refunding::plan(draft, order_no, refund_no, reason),
+        Work::ReportDispute { context, .. } => Ok(alerts::plan_dispute(draft, &task.work.key(), context)),
+        Work::AccountForRefund { order_no } => confirming::account_for(draft, order_no).map(Plan::Settled),
         Work::OpenCase { case, desk_told } => alerts::plan_case(draft, case, *desk_told),
         Work::Page { context, .. } => Ok(alerts::plan_page(draft, &task.work.key(), context)),
     }

@@ -1,6 +1,6 @@
 //! Whose a fact is. It must agree with every reference that it carries, and with the account that verified it.
 
-use super::{cases, waiting};
+use super::{cases, schedule, waiting};
 use crate::{Draft, Halt, model::*};
 
 pub(super) enum Taken {
@@ -98,4 +98,30 @@ pub(super) fn wrong_account(
     let session_no = session.no.to_string();
     let conflict = [order.no.as_str(), &session_no, source.account.as_str(), part("attempt_ref"), part("refund_ref")];
     cases::open(draft, Reason::WrongAccount, &conflict, evidence.clone())
+}
+
+/// The order and session of a succeeded attempt, or else what becomes of the event.
+pub(super) fn find_success(
+    draft: &mut Draft<'_>,
+    event: &Event,
+    attempt: &AttemptRef,
+    evidence: &Evidence,
+) -> Result<Result<(Order, SessionNo), Outcome>, Halt> {
+    let source = &event.source;
+    match holder(draft, &ClaimKey::attempt(&source.channel, attempt))? {
+        Some(Holder::Ours(order_no, no)) => {
+            let order = draft.order(&order_no)?;
+            if order[no].source != *source {
+                return Ok(Err(wrong_account(draft, source, (&order, &order[no]), evidence.clone())));
+            }
+            if order[no].success_of(attempt).is_some() {
+                return Ok(Ok((order, no)));
+            }
+        }
+        Some(_) => return Ok(Err(Outcome::Ignored)),
+        None => {}
+    }
+    let cause = Cause::Awaited(event.id.clone());
+    schedule::queue(draft, Work::QueryAttempt { source: source.clone(), attempt: attempt.clone(), cause });
+    Ok(Err(Outcome::Waiting(Awaited::Success(attempt.clone()))))
 }

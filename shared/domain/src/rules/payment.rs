@@ -44,7 +44,9 @@ pub(super) fn succeed(
         // The money is real, so it stays on record; only a person can say whose it is.
         Some(reason) => {
             let paid_by = order.payment.as_ref().map(|payment| &payment.attempt);
-            Ok(cases::open(draft, reason, &[claim.as_str()], evidence.with_any("payment_attempt_ref", paid_by)))
+            let (evidence, matter) =
+                (evidence.with_any("payment_attempt_ref", paid_by), Matter::Surplus(no, attempt.clone()));
+            Ok(cases::open_about(draft, reason, &[claim.as_str()], evidence, Some(matter)))
         }
     }
 }
@@ -62,7 +64,7 @@ fn surplus_reason(order: &Order, no: SessionNo, success: &Success) -> Option<Rea
 }
 
 /// Makes the success the order's payment, and queues `payment.succeeded` in the same commit.
-fn accept(
+pub(super) fn accept(
     draft: &mut Draft<'_>,
     order: &mut Order,
     no: SessionNo,
@@ -77,7 +79,7 @@ fn accept(
         draft.note(Ruling::FoundRefunded);
         schedule::queue_at(draft, Work::AccountForRefund { order_no: order.no.clone() }, draft.now + DAY);
     } else {
-        let late = order.closure.is_some();
+        let late = order.closure == Some(Closure::Expired);
         draft.note(if late { Ruling::PaidLate } else { Ruling::Paid });
         if order.newest_session().is_some_and(|newest| newest.no > no) {
             draft.note(Ruling::PaidOnSupersededSession);

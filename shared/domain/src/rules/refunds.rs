@@ -1,124 +1,139 @@
-//! Refunds that the channel reports. Once booked, a refund never changes.
-
-use std::time::Duration;
+//! What the channel says of a refund, whoever started it. Once it has a result, a refund never changes.
 
 use super::{
-    cases, deliveries, follow_up, ownership, queries,
-    schedule::{self, Plan, Verdict},
+    cases, confirming, deliveries, follow_up,
+    ownership::{self, Taken},
+    schedule,
 };
 use crate::{Draft, Halt, model::*};
 
-/// How long the channel's own refund status may lag before a person is paged.
-const CONFIRMATION_PATIENCE: Duration = Duration::from_hours(3 * 24);
-
 pub(super) fn hear(draft: &mut Draft<'_>, event: &Event, fact: &RefundFact) -> Result<Outcome, Halt> {
-    let source = &event.source;
+    let (source, evidence) = (&event.source, evidence(&event.source, fact));
     let claim = ClaimKey::refund(&source.channel, &fact.refund);
-    let evidence = Evidence::from_source(source)
-        .with("refund_ref", &fact.refund)
-        .with("attempt_ref", &fact.attempt)
-        .with("amount", &fact.amount)
-        .with("reported_result", &<&str>::from(&fact.result));
     if let Some(Holder::Ours(order_no, no)) = ownership::holder(draft, &claim)? {
-        return compare(draft, source, (&order_no, no), fact, evidence);
+        let order = draft.order(&order_no)?;
+        if order[no].source != *source {
+            return Ok(ownership::wrong_account(draft, source, (&order, &order[no]), evidence));
+        }
+        let same_id = |refund: &&Refund| refund.session == no && refund.reference.as_ref() == Some(&fact.refund);
+        let Some(known) = order.refunds.iter().find(same_id).cloned() else { return Ok(Outcome::Ignored) };
+        return weigh(draft, order, known, fact);
     }
-    let (mut order, no, collected) = match find_payment(draft, event, &fact.attempt, &evidence)? {
+    let (mut order, no) = match ownership::find_success(draft, event, &fact.attempt, &evidence)? {
         Ok(found) => found,
         Err(outcome) => return Ok(outcome),
     };
-    if let Some(reason) = objection(draft, &order, no, collected, fact) {
-        let evidence =
-            evidence.with("collected", &collected).with("refunded_minor", &booked(&order, no, &fact.attempt));
-        return Ok(cases::open(draft, reason, &[claim.as_str()], evidence));
+    // Its callback can beat the answer to our own request, and then only our reference identifies it.
+    if let Some(ours) = fact.refund_no.as_ref().and_then(|refund_no| order.refund(refund_no)).cloned() {
+        draft.note(Ruling::RefundMatched);
+        return weigh(draft, order, ours, fact);
     }
-    ownership::take(draft, &claim, Holder::Ours(order.no.clone(), no))?;
+    if fact.result == RefundResult::Pending {
+        return Ok(Outcome::Ignored);
+    }
+    let no_room = (order.refunds.len() >= MAX_REFUNDS).then_some(Reason::LimitReached);
+    if let Some(reason) = objection(draft, &order, no, fact).or(no_room) {
+        return Ok(object(draft, reason, &order, no, fact));
+    }
     let refund = Refund {
         no: RefundNo::derive(&order.no, "channel", claim.as_str()),
         session: no,
         attempt: fact.attempt.clone(),
         reference: Some(fact.refund.clone()),
         amount: fact.amount,
-        state: RefundState::Booked,
+        state: RefundState::Reserved,
+        started_by: Starter::Channel,
     };
-    match &fact.result {
-        RefundResult::Succeeded => book(draft, &mut order, refund),
-        RefundResult::Failed(code) => {
-            draft.note(Ruling::RefundFailed);
-            order.refunds.push(Refund { state: RefundState::Failed(code.clone()), ..refund });
-        }
-    }
+    ownership::take(draft, &claim, Holder::Ours(order.no.clone(), no))?;
+    ownership::take(draft, &ClaimKey::refund_no(&refund.no), Holder::Ours(order.no.clone(), no))?;
+    record(draft, &mut order, refund, &fact.result);
     follow_up::save(draft, order).map(|()| Outcome::Applied)
 }
 
-/// The order and session of a succeeded attempt, with what it collected; or else what becomes of the event.
-fn find_payment(
-    draft: &mut Draft<'_>,
-    event: &Event,
-    attempt: &AttemptRef,
-    evidence: &Evidence,
-) -> Result<Result<(Order, SessionNo, Money), Outcome>, Halt> {
-    let source = &event.source;
-    match ownership::holder(draft, &ClaimKey::attempt(&source.channel, attempt))? {
-        Some(Holder::Ours(order_no, no)) => {
-            let order = draft.order(&order_no)?;
-            if order[no].source != *source {
-                return Ok(Err(ownership::wrong_account(draft, source, (&order, &order[no]), evidence.clone())));
-            }
-            if let Some(collected) = order[no].success_of(attempt).map(|success| success.collected) {
-                return Ok(Ok((order, no, collected)));
-            }
-        }
-        Some(_) => return Ok(Err(Outcome::Ignored)),
-        None => {}
-    }
-    let cause = Cause::Awaited(event.id.clone());
-    schedule::queue(draft, Work::QueryAttempt { source: source.clone(), attempt: attempt.clone(), cause });
-    Ok(Err(Outcome::Waiting(Awaited::Success(attempt.clone()))))
+fn evidence(source: &Source, fact: &RefundFact) -> Evidence {
+    Evidence::from_source(source)
+        .with("refund_ref", &fact.refund)
+        .with("attempt_ref", &fact.attempt)
+        .with("amount", &fact.amount)
+        .with("reported_result", &<&str>::from(&fact.result))
 }
 
-fn objection(draft: &Draft<'_>, order: &Order, no: SessionNo, collected: Money, fact: &RefundFact) -> Option<Reason> {
+/// Word of a refund that the order holds. It gives a reserved one its result. After that an exact repeat is nothing,
+/// and any difference is a case.
+pub(super) fn weigh(
+    draft: &mut Draft<'_>,
+    mut order: Order,
+    known: Refund,
+    fact: &RefundFact,
+) -> Result<Outcome, Halt> {
+    let same_result = match fact.result {
+        RefundResult::Pending => true,
+        RefundResult::Succeeded => !known.has_failed(),
+        RefundResult::Failed(_) => !known.has_succeeded(),
+    };
+    let same_id = known.reference.as_ref().is_none_or(|reference| *reference == fact.refund);
+    if !(same_result && same_id && (&known.attempt, known.amount) == (&fact.attempt, fact.amount)) {
+        return conflict(draft, &order, &known, fact);
+    }
+    if known.state != RefundState::Reserved {
+        return Ok(Outcome::Duplicate);
+    }
+    if let Some(reason) = objection(draft, &order, known.session, fact) {
+        return Ok(object(draft, reason, &order, known.session, fact));
+    }
+    if known.reference.is_none() && !claim_id(draft, &order, known.session, &fact.refund)? {
+        return conflict(draft, &order, &known, fact);
+    }
+    if fact.result != RefundResult::Pending {
+        schedule::end(draft, &TaskKey::send_refund(&known.no), TaskState::Succeeded(draft.now))?;
+    }
+    record(draft, &mut order, Refund { reference: Some(fact.refund.clone()), ..known }, &fact.result);
+    follow_up::save(draft, order).map(|()| Outcome::Applied)
+}
+
+/// False if some refund already has this id, and so has been counted.
+pub(super) fn claim_id(draft: &mut Draft<'_>, order: &Order, no: SessionNo, id: &RefundRef) -> Result<bool, Halt> {
+    let key = ClaimKey::refund(&order[no].source.channel, id);
+    Ok(matches!(ownership::take(draft, &key, Holder::Ours(order.no.clone(), no))?, Taken::New))
+}
+
+fn objection(draft: &Draft<'_>, order: &Order, no: SessionNo, fact: &RefundFact) -> Option<Reason> {
+    let collected = order[no].success_of(&fact.attempt)?.collected;
     let pays_out = fact.result == RefundResult::Succeeded;
     if fact.amount.minor() == 0 || fact.amount.currency() != collected.currency() {
         Some(Reason::RefundInvalid)
     } else if pays_out && draft.policy.traits(&order[no].source).mixed_funding {
         Some(Reason::RefundOnMixedFunding)
-    } else if pays_out && booked(order, no, &fact.attempt) + fact.amount.minor() > collected.minor() {
+    } else if pays_out && would_exceed(order, no, &fact.attempt, fact.amount) {
         Some(Reason::RefundExceedsPayment)
-    } else if order.refunds.len() >= MAX_REFUNDS {
-        Some(Reason::LimitReached)
     } else {
         None
     }
 }
 
-fn booked(order: &Order, no: SessionNo, attempt: &AttemptRef) -> u64 {
-    order.refunds_of(no, attempt).filter(|refund| refund.has_succeeded()).map(|refund| refund.amount.minor()).sum()
+/// Whether booking this much more would take the total past what was collected.
+pub(super) fn would_exceed(order: &Order, no: SessionNo, attempt: &AttemptRef, amount: Money) -> bool {
+    let total = order.total_refunds(no, attempt, Refund::has_succeeded) + amount.minor();
+    order[no].success_of(attempt).is_none_or(|success| total > success.collected.minor())
 }
 
-/// A refund that we have is reported again. An exact repeat is nothing; any difference is a case.
-fn compare(
-    draft: &mut Draft<'_>,
-    source: &Source,
-    (order_no, no): (&OrderNo, SessionNo),
-    fact: &RefundFact,
-    mut evidence: Evidence,
-) -> Result<Outcome, Halt> {
-    let order = draft.order(order_no)?;
-    if order[no].source != *source {
-        return Ok(ownership::wrong_account(draft, source, (&order, &order[no]), evidence));
-    }
-    let same_id = |refund: &&Refund| refund.session == no && refund.reference.as_ref() == Some(&fact.refund);
-    if let Some(first) = order.refunds.iter().find(same_id) {
-        let succeeded = fact.result == RefundResult::Succeeded;
-        if (&first.attempt, first.amount, first.has_succeeded()) == (&fact.attempt, fact.amount, succeeded) {
-            return Ok(Outcome::Duplicate);
-        }
-        evidence = evidence
-            .with("first_order_no", order_no)
-            .with("first_attempt_ref", &first.attempt)
-            .with("first_amount", &first.amount)
-            .with("first_result", &if first.has_succeeded() { "succeeded" } else { "failed" });
-    }
+fn object(draft: &mut Draft<'_>, reason: Reason, order: &Order, no: SessionNo, fact: &RefundFact) -> Outcome {
+    let source = &order[no].source;
+    let evidence = evidence(source, fact)
+        .with_any("collected", order[no].success_of(&fact.attempt).map(|success| &success.collected))
+        .with("refunded_minor", &order.total_refunds(no, &fact.attempt, Refund::has_succeeded));
+    cases::open(draft, reason, &[source.channel.as_str(), fact.refund.as_str()], evidence)
+}
+
+fn conflict(draft: &mut Draft<'_>, order: &Order, first: &Refund, fact: &RefundFact) -> Result<Outcome, Halt> {
+    let source = &order[first.session].source;
+    let evidence = evidence(source, fact)
+        .with("refund_no", &first.no)
+        .with("first_order_no", &order.no)
+        .with_any("first_refund_ref", first.reference.as_ref())
+        .with("first_attempt_ref", &first.attempt)
+        .with("first_amount", &first.amount)
+        .with("first_result", &first.status());
     // The case goes on the order that the report names, where we have it.
     if let Some(Holder::Ours(named, _)) = ownership::holder(draft, &ClaimKey::attempt(&source.channel, &fact.attempt))?
     {
@@ -127,6 +142,17 @@ fn compare(
     let (amount, result) = (fact.amount.to_string(), <&str>::from(&fact.result));
     let conflict = [source.channel.as_str(), fact.refund.as_str(), fact.attempt.as_str(), &amount, result];
     Ok(cases::open(draft, Reason::RefundConflict, &conflict, evidence))
+}
+
+/// Stores the refund with this result, and sets off what follows from it.
+pub(super) fn record(draft: &mut Draft<'_>, order: &mut Order, refund: Refund, result: &RefundResult) {
+    // It moves to the end, so that those that succeed stand in booking order.
+    order.refunds.retain(|other| other.no != refund.no);
+    match result {
+        RefundResult::Pending => order.refunds.push(refund),
+        RefundResult::Succeeded => book(draft, order, refund),
+        RefundResult::Failed(code) => fail(draft, order, refund, code),
+    }
 }
 
 fn book(draft: &mut Draft<'_>, order: &mut Order, refund: Refund) {
@@ -138,76 +164,27 @@ fn book(draft: &mut Draft<'_>, order: &mut Order, refund: Refund) {
     let lags = draft.policy.traits(&order[refund.session].source).keeps_refund_status;
     let work = Work::ConfirmRefund { order_no: order.no.clone(), refund_no: refund.no.clone() };
     order.refunds.push(Refund { state: RefundState::Booked, ..refund });
-    if lags { schedule::queue(draft, work) } else { confirm(draft, order, Refunded::Fully) }
+    if lags { schedule::queue(draft, work) } else { confirming::confirm(draft, order, Refunded::Fully) }
 }
 
-/// Confirms and announces, in booking order, each refund that the channel's status has caught up with.
-fn confirm(draft: &mut Draft<'_>, order: &mut Order, at_channel: Refunded) {
-    let Some(Payment { collected, found_refunded, .. }) = order.payment else { return };
-    while let Some(index) = order.refunds.iter().position(|refund| refund.state == RefundState::Booked) {
-        let Refund { no: refund_no, amount, .. } = order.refunds[index].clone();
-        let total_minor = order.confirmed_minor() + amount.minor();
-        let ours = Refunded::of(total_minor, collected);
-        if ours > at_channel {
-            return;
+/// Whoever started it is told.
+fn fail(draft: &mut Draft<'_>, order: &mut Order, refund: Refund, code: &Option<Code>) {
+    draft.note(Ruling::RefundFailed);
+    match refund.started_by.clone() {
+        Starter::Channel => {}
+        Starter::System(biz_ref) => {
+            deliveries::announce(
+                draft,
+                order,
+                News::RefundFailed { refund_no: refund.no.clone(), biz_ref, code: code.clone() },
+            );
         }
-        draft.note(Ruling::RefundConfirmed);
-        order.refunds[index].state = RefundState::Confirmed;
-        let fully = found_refunded || ours == Refunded::Fully;
-        deliveries::announce(draft, order, News::RefundSucceeded { refund_no, amount, total_minor, collected, fully });
-    }
-}
-
-fn unconfirmed<'a>(order: &'a Order, refund_no: &RefundNo) -> Option<&'a Refund> {
-    order.refunds.iter().find(|refund| refund.no == *refund_no && refund.state == RefundState::Booked)
-}
-
-pub(super) fn plan_confirm(draft: &mut Draft<'_>, order_no: &OrderNo, refund_no: &RefundNo) -> Result<Plan, Halt> {
-    let order = draft.order(order_no)?;
-    Ok(match unconfirmed(&order, refund_no) {
-        Some(refund) => Plan::Call(Errand::QueryAttempt(order[refund.session].source.clone(), refund.attempt.clone())),
-        None => Plan::Settled(Verdict::Done),
-    })
-}
-
-pub(super) fn finish_confirm(
-    draft: &mut Draft<'_>,
-    task: &Task,
-    order_no: &OrderNo,
-    refund_no: &RefundNo,
-    reply: &Reply,
-) -> Result<Verdict, Halt> {
-    let mut order = draft.order(order_no)?;
-    let Some(refund) = unconfirmed(&order, refund_no).cloned() else { return Ok(Verdict::Done) };
-    if let Reply::Attempt(Some(answer)) = reply {
-        let session = &order[refund.session];
-        if answer.attempt != refund.attempt || !answer.origin.fits(order_no, session) {
-            let evidence =
-                cases::about(session, &refund.attempt).with_origin(&answer.origin).with("refund_no", refund_no);
-            queries::answer_mismatch(draft, &order, refund.session, evidence);
-            return Ok(Verdict::Done);
+        // The surplus is ours again, and its first case is closed.
+        Starter::Operator => {
+            let evidence = cases::about_refund(order, &refund).with_any("failure_code", code.as_ref());
+            let matter = Matter::Surplus(refund.session, refund.attempt.clone());
+            cases::open_about(draft, Reason::SurplusRefundFailed, &[refund.no.as_str()], evidence, Some(matter));
         }
-        confirm(draft, &mut order, answer.refunded);
     }
-    // The refund is booked whatever the channel says now, so even an error costs no try.
-    let verdict = match unconfirmed(&order, refund_no) {
-        Some(_) => {
-            let give_up = Verdict::GiveUp(FailureName::RefundUnconfirmed.into());
-            schedule::later_within(draft, task, CONFIRMATION_PATIENCE, give_up)
-        }
-        None => Verdict::Done,
-    };
-    follow_up::save(draft, order).map(|()| verdict)
-}
-
-/// The `account_for_refund` task, a day after a payment was found already refunded.
-pub(super) fn account_for(draft: &mut Draft<'_>, order_no: &OrderNo) -> Result<Verdict, Halt> {
-    let order = draft.order(order_no)?;
-    if let Some(payment) = order.payment.as_ref().filter(|payment| order.refunded_minor() < payment.collected.minor()) {
-        let evidence = cases::about(&order[payment.session], &payment.attempt)
-            .with("collected", &payment.collected)
-            .with("refunded_minor", &order.refunded_minor());
-        cases::open(draft, Reason::RefundUnaccounted, &[order_no.as_str()], evidence);
-    }
-    Ok(Verdict::Done)
+    order.refunds.push(Refund { state: RefundState::Failed(code.clone()), ..refund });
 }

@@ -39,19 +39,25 @@ pub(super) fn queue_at(draft: &mut Draft<'_>, work: Work, at: Timestamp) {
     }
 }
 
-/// Makes a task due now, even one that ran out of tries. A running one is left to finish.
+/// Makes a task due now, even one that ran out of tries. A running or finished one is left as it is.
 pub(super) fn wake(draft: &mut Draft<'_>, key: &TaskKey) -> Result<(), Halt> {
-    let Some(mut task) = draft.read::<Task>(key)? else { return Ok(()) };
-    match task.state {
-        TaskState::Due(_) | TaskState::Parked => {}
-        TaskState::Failed => {
-            draft.note(Ruling::TaskRevived);
-            task = Task { tries: 0, waits: 0, round: task.round + 1, since: draft.now, ..task };
-        }
-        TaskState::Leased { .. } | TaskState::Succeeded(_) | TaskState::Withdrawn(_) => return Ok(()),
+    if let Some(task) = draft.read::<Task>(key)?.filter(|task| !task.is_finished()) {
+        run_again(draft, task);
     }
-    draft.put(Task { state: TaskState::Due(draft.now), ..task });
     Ok(())
+}
+
+/// Makes any task due now but a running one. One that had ended starts a new round, with all its tries.
+pub(super) fn run_again(draft: &mut Draft<'_>, task: Task) {
+    let state = TaskState::Due(draft.now);
+    match task.state {
+        TaskState::Leased { .. } => {}
+        TaskState::Due(_) | TaskState::Parked => draft.put(Task { state, ..task }),
+        TaskState::Failed | TaskState::Succeeded(_) | TaskState::Withdrawn(_) => {
+            draft.note(Ruling::TaskRevived);
+            draft.put(Task { state, tries: 0, waits: 0, round: task.round + 1, since: draft.now, ..task });
+        }
+    }
 }
 
 /// Finishes a task from outside. A worker that holds it loses its lease.

@@ -102,11 +102,50 @@ pub fn ended(kind: EndingKind, at: i64) -> Said {
 }
 
 pub fn refund(refund: &str, attempt: &str, amount: &str, result: RefundResult) -> Said {
-    Said::new(Fact::Refund(RefundFact { attempt: id(attempt), refund: id(refund), amount: money(amount), result }))
+    Said::new(Fact::Refund(RefundFact {
+        attempt: id(attempt),
+        refund: id(refund),
+        refund_no: None,
+        amount: money(amount),
+        result,
+    }))
 }
 
 pub fn refunded(name: &str, attempt: &str, amount: &str) -> Said {
     refund(name, attempt, amount, RefundResult::Succeeded)
+}
+
+/// What the channel says of a refund that we started, to which it gave the id `name`.
+pub fn ours(refund: &Refund, name: &str, result: RefundResult) -> RefundFact {
+    RefundFact {
+        attempt: refund.attempt.clone(),
+        refund: id(name),
+        refund_no: Some(refund.no.clone()),
+        amount: refund.amount,
+        result,
+    }
+}
+
+pub fn made(refund: &Refund, name: &str, result: RefundResult) -> Reply {
+    Reply::Refund(RefundAnswer::Made(ours(refund, name, result)))
+}
+
+pub fn refused() -> Reply {
+    Reply::Refund(RefundAnswer::Refused(Some(id("no_balance"))))
+}
+
+pub fn dispute(name: &str, attempt: &str, outcome: Option<DisputeOutcome>) -> Dispute {
+    Dispute {
+        reference: id(name),
+        attempt: id(attempt),
+        amount: money("19.99 USD"),
+        evidence_due_at: Some(Timestamp(77)),
+        outcome,
+    }
+}
+
+pub fn disputed(name: &str, attempt: &str, outcome: Option<DisputeOutcome>) -> Said {
+    Said::new(Fact::Dispute(dispute(name, attempt, outcome)))
 }
 
 pub fn malformed(content: &str, attempt: Option<&str>) -> Said {

@@ -78,7 +78,7 @@ fn ids_are_bounded_and_plain() {
     assert!("a:b".parse::<AccountId>().is_err() && "a\nb".parse::<AttemptRef>().is_err());
     assert_ne!(Digest::of(["ab", "c"]), Digest::of(["a", "bc"]));
     assert_eq!(Label::digest(" Ann@Example.com "), Label::digest("ann@example.com"));
-    assert_eq!(ClaimKey::candidates(&id("clink"), "x").count(), 3);
+    assert_eq!(ClaimKey::candidates(&id("clink"), "x").count(), 5);
     assert_eq!(Order::key_of(&id("pl_1")).to_string(), "order#pl_1");
 }
 

@@ -7,6 +7,7 @@ use paylatch_domain::{
     rules::{
         catalogue,
         checkout::{NewOrder, Opened},
+        refunding::{self, RefundRequest},
         routing::Choice,
     },
 };
@@ -51,6 +52,19 @@ pub fn new_order(order_no: &str) -> NewOrder {
         metadata: None,
     };
     NewOrder { order_no: id(order_no), purchase, expected_minor: None }
+}
+
+/// For so many cents of `pl_1`, or with 0 for all that is left.
+pub fn refund_request(biz_ref: &str, minor: u64) -> RefundRequest {
+    let amount_minor = minor.try_into().ok();
+    RefundRequest {
+        order_no: id("pl_1"),
+        system: id("shop"),
+        biz_ref: biz_ref.into(),
+        amount_minor,
+        currency: Some(id("USD")),
+        reason: None,
+    }
 }
 
 pub fn opened(session: &str) -> Opened {
@@ -199,6 +213,15 @@ impl World {
 
     pub fn cancel(&mut self) -> bool {
         self.run(|draft| checkout::cancel(draft, &id("pl_1"))).unwrap()
+    }
+
+    pub fn request_refund(&mut self, request: &RefundRequest) -> Result<Refund, Refusal> {
+        let caller = self.caller();
+        self.run(|draft| refunding::request(draft, &caller, request))
+    }
+
+    pub fn refund(&mut self, biz_ref: &str, minor: u64) -> Result<Refund, Refusal> {
+        self.request_refund(&refund_request(biz_ref, minor))
     }
 
     /// Lets `pl_1` reach its deadline with its session open and unpaid.

@@ -120,6 +120,8 @@ pub(super) struct AccountFile {
     pub shared: bool,
     #[serde(default)]
     pub mixed_funding: bool,
+    #[serde(default)]
+    pub refund_by_hand: bool,
     /// Every other key. The channel refuses those that it doesn't know.
     #[serde(flatten)]
     pub channel_keys: Map<String, Value>,

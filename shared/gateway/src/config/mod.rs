@@ -159,7 +159,9 @@ fn account(file: AccountFile) -> Result<(Account, Arc<dyn Channel>), Invalid> {
             closes_sessions: channel.closing().is_some(),
             several_attempts: capabilities.several_attempts,
             attempts_resume: capabilities.attempts_resume,
-            keeps_refund_status: capabilities.keeps_refund_status,
+            sends_refunds: channel.refunds().is_some() && !file.refund_by_hand,
+            // The channel's own status would never show a transfer made elsewhere.
+            keeps_refund_status: capabilities.keeps_refund_status && !file.refund_by_hand,
             shared: file.shared,
             mixed_funding: file.mixed_funding,
         },

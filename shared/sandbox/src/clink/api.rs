@@ -30,6 +30,8 @@ pub(super) fn routes(clink: &Clink) -> Router<Clink> {
         .route("/checkout/session/{id}", get(checkout))
         .route("/order", get(attempts))
         .route("/order/{id}", get(attempt))
+        .route("/refund", post(create_refund))
+        .route("/refund/{id}", get(refund))
         .layer(middleware::from_fn_with_state(clink.clone(), gate))
 }
 
@@ -137,5 +139,34 @@ async fn attempts(State(clink): State<Clink>, Query(filter): Query<Filter>) -> J
     let page = all.iter().skip(usize::from(filter.page_num.unwrap_or(1).saturating_sub(1)) * size).take(size);
     Json(
         json!({ "code": 200, "msg": "Success", "total": all.len(), "rows": page.map(|attempt| attempt.json()).collect::<Vec<_>>() }),
+    )
+}
+
+/// A repeat of `refundMerchantOrderId` gets the earlier refund. The reply says only that it has been created.
+async fn create_refund(State(clink): State<Clink>, Json(request): Json<Value>) -> Json<Value> {
+    let (Some(attempt), Some(reference), Some(amount)) =
+        (request["orderId"].as_str(), request["refundMerchantOrderId"].as_str(), amount(&request["refundAmount"]))
+    else {
+        return reply(Err((400, "orderId, refundMerchantOrderId and refundAmount are required")));
+    };
+    let (switches, mut books) = (*clink.switches(), clink.books());
+    if let Some(earlier) = books.refunds.iter().find(|refund| refund["refundMerchantOrderId"] == reference) {
+        return reply(Ok(earlier.clone()));
+    }
+    if switches.refuse_refunds {
+        return reply(Err((400, "The merchant's balance is too low")));
+    }
+    reply(books.refund(attempt, amount, reference, switches.refund_lag_ms).map_err(|message| (400, message)).map(
+        |events| {
+            let created = events[0]["data"]["object"].clone();
+            clink.dispatch(events);
+            created
+        },
+    ))
+}
+
+async fn refund(State(clink): State<Clink>, Path(id): Path<String>) -> Json<Value> {
+    reply(
+        clink.books().refunds.iter().find(|refund| refund["refundId"] == id).cloned().ok_or((404, "Refund not found")),
     )
 }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::{new_id, now_ms};
 
 const CHECKOUT_LIFE_MS: i64 = 3_600_000;
+const EVIDENCE_WITHIN_MS: i64 = 7 * 86_400_000;
 
 #[derive(Debug, Default)]
 pub struct Books {
@@ -39,6 +40,8 @@ pub struct Attempt {
     /// From when its status shows the refunds.
     pub refunds_show_at_ms: i64,
     pub ended_at_ms: Option<i64>,
+    /// The open dispute, as its events give it.
+    pub dispute: Option<Value>,
 }
 
 /// What comes of a buyer's try.
@@ -93,6 +96,7 @@ impl Books {
             refunded: Decimal::ZERO,
             refunds_show_at_ms: 0,
             ended_at_ms: None,
+            dispute: None,
             checkout,
         };
         let mut events = vec![self.event("order.created", attempt.json())];
@@ -159,6 +163,31 @@ impl Books {
         refund["status"] = "success".into();
         self.refunds.push(refund.clone());
         Ok(vec![created, self.event("refund.succeeded", refund)])
+    }
+
+    /// The buyer disputes a payment. Gives the event, or `None` if it is unpaid or already in dispute.
+    pub fn open_dispute(&mut self, attempt: &str) -> Option<Value> {
+        let attempt =
+            self.attempt(attempt).filter(|attempt| attempt.status == "success" && attempt.dispute.is_none())?;
+        let dispute = json!({
+            "chargeBackId": new_id("cbi"),
+            "orderId": attempt.id,
+            "merchantReferenceId": "null",
+            "disputeAmount": number(attempt.collected),
+            "disputeCurrency": attempt.collected_currency,
+            "reasonDescription": "The cardholder does not recognise the charge",
+            "evidenceDeadline": now_ms() + EVIDENCE_WITHIN_MS,
+            "status": 1,
+        });
+        attempt.dispute = Some(dispute.clone());
+        Some(self.event("dispute.created", dispute))
+    }
+
+    pub fn close_dispute(&mut self, attempt: &str, won: bool) -> Option<Vec<Value>> {
+        let mut dispute = self.attempt(attempt)?.dispute.take()?;
+        let (name, status) = if won { ("dispute.won", 3) } else { ("dispute.lost", 4) };
+        dispute["status"] = status.into();
+        Some(vec![self.event(name, dispute.clone()), self.event("dispute.closed", dispute)])
     }
 
     /// Each event is later than the last.

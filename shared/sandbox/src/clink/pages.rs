@@ -23,6 +23,7 @@ pub(super) fn routes() -> Router<Clink> {
         .route("/dashboard", get(dashboard))
         .route("/dashboard/{id}/refund", post(refund))
         .route("/dashboard/{id}/advance", post(advance))
+        .route("/dashboard/{id}/dispute", post(dispute))
         .route("/switches", post(set_switches))
         .route("/traffic", get(async |State(clink): State<Clink>| Json(clink.traffic().clone())))
 }
@@ -110,6 +111,21 @@ async fn advance(
 ) -> Response {
     let under_way = clink.books().attempt(&id).is_some_and(|attempt| attempt.ended_at_ms.is_none());
     let events = under_way.then(|| clink.books().advance(&id, outcome)).flatten();
+    clink.dispatch(events.unwrap_or_default());
+    to_dashboard(&clink)
+}
+
+#[derive(Deserialize)]
+struct DisputeForm {
+    /// Absent to open one.
+    won: Option<bool>,
+}
+
+async fn dispute(State(clink): State<Clink>, Path(id): Path<String>, Form(form): Form<DisputeForm>) -> Response {
+    let events = match form.won {
+        None => clink.books().open_dispute(&id).map(|event| vec![event]),
+        Some(won) => clink.books().close_dispute(&id, won),
+    };
     clink.dispatch(events.unwrap_or_default());
     to_dashboard(&clink)
 }

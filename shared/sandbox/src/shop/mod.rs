@@ -52,6 +52,7 @@ pub fn router(settings: Settings) -> Router {
         .route("/buy", post(buy))
         .route("/return", get(async |shop: Shared| Html(ReturnPage { base: &shop.settings.url }.to_string())))
         .route("/status", get(status))
+        .route("/refund", post(refund))
         .route("/events", post(webhook))
         .with_state(Arc::new(Shop { settings, http: http_client(), purchases: Mutex::default() }))
 }
@@ -144,6 +145,15 @@ async fn status(shop: Shared, Query(Which { order_no }): Query<Which>) -> Result
     Ok(Json(json!({ "order": order, "purchase": lock(&shop.purchases).get(&order_no).cloned().unwrap_or_default() })))
 }
 
+/// Refunds all that is left. The reference is the same for a double click, and new after a refund has failed.
+async fn refund(shop: Shared, Query(Which { order_no }): Query<Which>) -> Result<Json<Value>, GatewayError> {
+    let purchase = lock(&shop.purchases).get(&order_no).cloned().unwrap_or_default();
+    let failures = purchase.webhooks.iter().filter(|event| event["event_type"] == "refund.failed").count();
+    let request =
+        json!({ "order_no": order_no, "biz_refund_ref": format!("return-{failures}"), "reason": "Changed my mind" });
+    shop.post("/api/v2/refunds", &request).await.map(Json)
+}
+
 async fn webhook(shop: Shared, headers: HeaderMap, body: Bytes) -> Result<&'static str, StatusCode> {
     if !shop.settings.credentials.verifies(&headers, &body) {
         return Err(StatusCode::UNAUTHORIZED);
@@ -157,7 +167,7 @@ async fn webhook(shop: Shared, headers: HeaderMap, body: Bytes) -> Result<&'stat
     // Delivery is at least once, so an id that we have seen is accepted again and not acted on.
     if purchase.webhooks.iter().all(|seen| seen["id"] != event["id"]) {
         purchase.fulfilled += u32::from(event["event_type"] == "payment.succeeded");
-        purchase.revoked |= event["order_status"] == "refunded";
+        purchase.revoked |= event["order_status"] == "refunded" || event["outcome"] == "lost";
         purchase.webhooks.push(event);
     }
     Ok("SUCCESS")

@@ -1,0 +1,155 @@
+//! Refunds that we start. The amount is reserved in the order's commit, and stays so until the result is known.
+
+use std::num::NonZeroU64;
+
+use super::{
+    cases, follow_up, once, ownership,
+    polling::PATIENCE,
+    refunds,
+    schedule::{self, Plan, Verdict},
+};
+use crate::{Draft, Halt, model::*};
+
+#[derive(Debug, Clone)]
+pub struct RefundRequest {
+    pub order_no: OrderNo,
+    pub system: SystemName,
+    pub biz_ref: String,
+    /// `None` for all that is left.
+    pub amount_minor: Option<NonZeroU64>,
+    pub currency: Option<Currency>,
+    pub reason: Option<String>,
+}
+
+pub fn request(draft: &mut Draft<'_>, caller: &Caller, request: &RefundRequest) -> Result<Refund, Halt> {
+    if let Some(Receipt::Refund(first)) = once::admit(draft, caller)? {
+        return Ok(first);
+    }
+    let mut order = draft.order(&request.order_no)?;
+    if order.purchase.system.as_ref() != Some(&request.system) {
+        return Err(Refusal::AnotherSystems.into());
+    }
+    let Payment { session, attempt, collected, .. } = order.payment.clone().ok_or(Refusal::OrderNotPaid)?;
+    if request.currency.is_some_and(|currency| currency != collected.currency()) {
+        return Err(Refusal::RefundCurrency(collected.currency()).into());
+    }
+    let (no, minor) = (RefundNo::derive(&order.no, "system", &request.biz_ref), request.amount_minor.map(u64::from));
+    let refund = match order.refund(&no) {
+        Some(first) if minor.is_some_and(|minor| minor != first.amount.minor()) => {
+            return Err(Refusal::RefundRefConflict.into());
+        }
+        Some(first) => {
+            draft.note(Ruling::RefundRepeated);
+            first.clone()
+        }
+        None => {
+            let start = Start {
+                no,
+                session,
+                attempt,
+                minor,
+                by: Starter::System(request.biz_ref.clone()),
+                reason: request.reason.clone(),
+            };
+            reserve(draft, &mut order, start)?
+        }
+    };
+    once::remember(draft, caller, Receipt::Refund(refund.clone()), None);
+    follow_up::save(draft, order).map(|()| refund)
+}
+
+pub(super) struct Start {
+    pub no: RefundNo,
+    pub session: SessionNo,
+    pub attempt: AttemptRef,
+    /// `None` for all that is left.
+    pub minor: Option<u64>,
+    pub by: Starter,
+    pub reason: Option<String>,
+}
+
+pub(super) fn reserve(draft: &mut Draft<'_>, order: &mut Order, start: Start) -> Result<Refund, Halt> {
+    let Start { no, session, attempt, minor, by, reason } = start;
+    let traits = draft.policy.traits(&order[session].source);
+    let obstacles = [
+        (traits.mixed_funding, "the account takes mixed funding, so the cash part of the payment is unknown"),
+        (order.is_disputed(&attempt), "the payment is under an open or lost dispute"),
+        (order.refunds.len() >= MAX_REFUNDS, "the order has had its 50 refunds"),
+    ];
+    if let Some((_, obstacle)) = obstacles.into_iter().find(|(stands, _)| *stands) {
+        return Err(Refusal::RefundNotAllowed(obstacle).into());
+    }
+    let left = left_of(order, session, &attempt).ok_or(Refusal::OrderNotPaid)?;
+    let amount = Money::new(minor.unwrap_or(left.minor()), left.currency()).ok();
+    let amount = amount
+        .filter(|amount| amount.minor() > 0 && left.covers(*amount))
+        .ok_or(Refusal::RefundExceedsPayment(left))?;
+
+    draft.note(Ruling::RefundReserved);
+    let refund = Refund { no, session, attempt, reference: None, amount, state: RefundState::Reserved, started_by: by };
+    ownership::take(draft, &ClaimKey::refund_no(&refund.no), Holder::Ours(order.no.clone(), session))?;
+    if traits.sends_refunds {
+        schedule::queue(draft, Work::SendRefund { order_no: order.no.clone(), refund_no: refund.no.clone(), reason });
+    } else {
+        let (evidence, matter) = (cases::about_refund(order, &refund), Matter::RefundByHand(refund.no.clone()));
+        cases::open_about(draft, Reason::RefundByHand, &[refund.no.as_str()], evidence, Some(matter));
+    }
+    order.refunds.push(refund.clone());
+    Ok(refund)
+}
+
+/// What the attempt collected, less all that has gone back or may be going.
+fn left_of(order: &Order, session: SessionNo, attempt: &AttemptRef) -> Option<Money> {
+    let collected = order[session].success_of(attempt)?.collected;
+    let all_gone = order.is_paid_by(session, attempt) && order.status() == OrderStatus::Refunded;
+    Some(collected.less(if all_gone {
+        MAX_MINOR
+    } else {
+        order.total_refunds(session, attempt, |refund| !refund.has_failed())
+    }))
+}
+
+pub(super) fn reserved(order: &Order, refund_no: &RefundNo) -> Option<Refund> {
+    order.refund(refund_no).filter(|refund| refund.state == RefundState::Reserved).cloned()
+}
+
+/// The `send_refund` task.
+pub(super) fn plan(
+    draft: &mut Draft<'_>,
+    order_no: &OrderNo,
+    refund_no: &RefundNo,
+    reason: &Option<String>,
+) -> Result<Plan, Halt> {
+    let order = draft.order(order_no)?;
+    Ok(match reserved(&order, refund_no) {
+        Some(refund) => Plan::Call(Errand::SendRefund(order[refund.session].source.clone(), refund, reason.clone())),
+        None => Plan::Settled(Verdict::Done),
+    })
+}
+
+pub(super) fn finish(
+    draft: &mut Draft<'_>,
+    task: &Task,
+    order_no: &OrderNo,
+    refund_no: &RefundNo,
+    reply: &Reply,
+) -> Result<Verdict, Halt> {
+    let mut order = draft.order(order_no)?;
+    let Some(refund) = reserved(&order, refund_no) else { return Ok(Verdict::Done) };
+    match reply {
+        Reply::Refund(RefundAnswer::Made(fact)) => match refunds::weigh(draft, order, refund, fact)? {
+            Outcome::Applied if fact.result == RefundResult::Pending => {
+                let give_up = Verdict::GiveUp(FailureName::RefundUnconfirmed.into());
+                Ok(schedule::later_within(draft, task, PATIENCE, give_up))
+            }
+            _ => Ok(Verdict::Done),
+        },
+        // Once the channel has given it an id, the refund exists, whatever a repeat of the request is told.
+        Reply::Refund(RefundAnswer::Refused(code)) if refund.reference.is_none() => {
+            draft.note(Ruling::RefundRefused);
+            refunds::record(draft, &mut order, refund, &RefundResult::Failed(code.clone()));
+            follow_up::save(draft, order).map(|()| Verdict::Done)
+        }
+        _ => Ok(schedule::failed(reply)),
+    }
+}
