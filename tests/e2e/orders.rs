@@ -181,11 +181,12 @@ async fn an_unsigned_order_returns_only_to_listed_origins_and_is_delivered_to_no
     assert_eq!(answer(half_signed).await.error(), (401, "unauthorized"));
 
     let order =
-        create(json!({ "return_url": "myapp://paid", "cancel_url": "https://shop.example.com/cart" })).await.created();
+        create(json!({ "customer": { "id": "anyone" }, "return_url": "myapp://paid", "cancel_url": "https://shop.example.com/cart" })).await.created();
     rig.send(&rig.success(&order)).await;
     let file = rig.api.file(&order).await;
     has(&file, json!({ "status": "paid", "fulfillment_status": "none" }));
     assert_eq!(column(&file["tasks"], "kind"), ["poll_session"]);
+    assert_eq!(rig.clink.books().checkouts[0].request["referenceCustomerId"], order.no);
 }
 
 #[tokio::test]

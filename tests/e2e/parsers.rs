@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use axum::http::{HeaderMap, HeaderValue};
 use paylatch::local::Port;
 use paylatch_channels::{Callback, Channel, http::Http, registry};
-use paylatch_domain::model::{Fact, SessionHandle, SessionNo, Timestamp};
+use paylatch_domain::model::{Fact, Progress, SessionHandle, SessionNo, Timestamp};
 use paylatch_gateway::{
     config::{Config, Document},
     signing,
@@ -179,6 +179,10 @@ proptest! {
     }
 }
 
+fn session() -> SessionHandle {
+    SessionHandle { order_no: "pl_1".parse().unwrap(), no: SessionNo(1), reference: "s_1".parse().unwrap() }
+}
+
 fn samples(sample: String, count: usize) -> Vec<Vec<u8>> {
     let (strategy, mut runner) = (mutated(sample), TestRunner::new(settings(0)));
     (0..count).map(|_| strategy.new_tree(&mut runner).unwrap().current()).collect()
@@ -192,8 +196,7 @@ async fn no_reply_from_clink_is_read_as_a_success_unless_it_says_so() {
         async move || reply.lock().unwrap().clone()
     });
     let (clink, http) = (clink_at(&Port::bind(0).await.unwrap().serve(serve)), Http::new(Duration::from_secs(30)));
-    let session =
-        SessionHandle { order_no: "pl_1".parse().unwrap(), no: SessionNo(1), reference: "s_1".parse().unwrap() };
+    let session = session();
     let (queries, mut successes) = (clink.queries().unwrap(), 0);
     for body in samples(format!(r#"{{"code":200,"total":1,"data":{ATTEMPT},"rows":[{ATTEMPT}]}}"#), 200) {
         let says_so =
@@ -207,6 +210,19 @@ async fn no_reply_from_clink_is_read_as_a_success_unless_it_says_so() {
         }
     }
     assert!(successes > 0);
+}
+
+#[tokio::test]
+async fn a_checkout_that_clink_will_not_show_is_judged_by_its_orders() {
+    for (status, body) in
+        [(200, r#"{"code":404}"#), (200, r#"{"code":50012}"#), (400, r#"{"code":400}"#), (404, "Not Found")]
+    {
+        let orders = axum::routing::get(async || format!(r#"{{"code":200,"total":1,"rows":[{ATTEMPT}]}}"#));
+        let serve = axum::Router::new().route("/order", orders).fallback(async move || aws_reply(status, body));
+        let clink = clink_at(&Port::bind(0).await.unwrap().serve(serve));
+        let answer = clink.queries().unwrap().session(&Http::new(Duration::from_secs(30)), &session()).await;
+        assert_eq!(answer.unwrap().progress, Progress::Paid);
+    }
 }
 
 #[tokio::test]

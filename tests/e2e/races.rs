@@ -123,6 +123,13 @@ async fn a_commit_whose_reply_is_lost_has_its_effect_once() {
     let order = rig.api.act(&order.no, "retry", json!({ "method": "clink" })).await.created();
     rig.send(&rig.success(&order)).await;
     assert!(rig.run(&order.delivery()).await);
+    rig.api.refund(&order, "r1", 1999).await.data();
+    let other = rig.api.order(json!({ "method": "fake" })).await;
+    assert_eq!(rig.api.act(&other.no, "cancel", json!({})).await.data()["canceled"], true);
+    rig.api.fake_callback(&other.session, "succeeded", 1, "USDT").await;
+    let case = json!({ "key": rig.api.all("cases").await[0]["key"], "action": "refund", "note": "n" });
+    rig.api.operate("cases/resolve", case).await.data();
+    assert_eq!(rig.api.view(&order).await["refund_pending_amount_minor"], 1999);
 
     let file = rig.api.file(&order).await;
     assert_eq!((&file["fulfillment_status"], list(&file["sessions"]).len()), (&json!("fulfilled"), 2));

@@ -112,7 +112,13 @@ impl Verified {
     /// For a signed body that says nothing we can read, not even its id.
     pub(crate) fn unreadable(body: &[u8]) -> Self {
         let content = Digest::of([body]);
-        let fact = Malformed { flaw: Flaw::UnreadableBody, origin: Origin::default(), attempt: None, content };
+        let fact = Malformed {
+            flaw: Flaw::UnreadableBody,
+            origin: Origin::default(),
+            attempt: None,
+            names_its_order: false,
+            content,
+        };
         Self { id: fact.content.clone().into(), type_name: None, fact: Fact::Malformed(fact) }
     }
 }

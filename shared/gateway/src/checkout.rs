@@ -35,7 +35,8 @@ impl Gateway {
     }
 
     pub async fn cancel(&self, order_no: &OrderNo) -> Result<bool, Error> {
-        self.transact(0, |draft| checkout::cancel(draft, order_no)).await
+        let token = Token(rand::random());
+        self.transact(0, |draft| checkout::cancel(draft, order_no, token)).await
     }
 
     pub async fn order(&self, order_no: &OrderNo) -> Result<Order, Error> {

@@ -83,7 +83,7 @@ impl Call {
             Self::RecordOpening(_, caller, order_no, no, opened) => {
                 checkout::record_opening(draft, caller, order_no, *no, opened.as_ref()).map(Returned::Receipt)
             }
-            Self::Cancel(order_no) => checkout::cancel(draft, order_no).map(|_| Returned::Done),
+            Self::Cancel(order_no) => checkout::cancel(draft, order_no, Token(0)).map(|_| Returned::Done),
             Self::Refund(caller, request) => refunding::request(draft, caller, request).map(|_| Returned::Done),
             Self::Resolve(request) => resolving::resolve(draft, request).map(|_| Returned::Done),
             Self::RetryTask(task) => operator::retry(draft, task).map(|_| Returned::Done),

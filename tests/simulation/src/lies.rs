@@ -65,6 +65,7 @@ impl World {
                 flaw: Flaw::MissingTime,
                 origin,
                 attempt: None,
+                names_its_order: true,
                 content: Digest::of([phantom]),
             })),
             7 => order

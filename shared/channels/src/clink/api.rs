@@ -56,7 +56,10 @@ impl Clink {
         let unit =
             unit.filter(|unit| self.can_charge(*unit)).ok_or(FailureName::ChannelRefused.with_code("too_fine"))?;
         // Clink refuses two identifiers that it has filed under different customers, so it gets just one.
-        let customer_email = purchase.customer_email.as_deref().filter(|_| purchase.customer_id.is_none());
+        // On an unsigned order it gets neither, since anyone could name another buyer.
+        let [customer_id, customer_email] = [&purchase.customer_id, &purchase.customer_email]
+            .map(|named| named.as_deref().filter(|_| purchase.system.is_some()));
+        let customer_email = customer_email.filter(|_| customer_id.is_none());
         let anonymous = customer_email.is_none().then_some(order.no.as_str());
         let line = Line {
             name: &order.subject,
@@ -68,7 +71,7 @@ impl Clink {
             original_amount: number(price),
             original_currency: price.currency(),
             merchant_reference_id: &order.no,
-            reference_customer_id: purchase.customer_id.as_deref().or(anonymous),
+            reference_customer_id: customer_id.or(anonymous),
             customer_email,
             ui_mode: "hostedPage",
             success_url: request.return_url,
@@ -127,8 +130,16 @@ impl Clink {
 #[async_trait]
 impl Queries for Clink {
     async fn session(&self, http: &Http, session: &SessionHandle) -> Result<SessionAnswer, Failure> {
-        let Some(found) = self.get(http, &["checkout", "session", session.reference.as_str()]).await? else {
-            // Clink may forget a checkout that was paid, so "not found" is not "unpaid": its orders say which.
+        let found = match self.get(http, &["checkout", "session", session.reference.as_str()]).await {
+            Err(failure)
+                if failure.name == FailureName::ChannelRefused || failure == FailureName::HttpStatus.with_code(404) =>
+            {
+                None
+            }
+            found => found?,
+        };
+        let Some(found) = found else {
+            // Clink may forget or refuse to show a checkout that was paid. Its orders say whether it was.
             let attempts = self.attempts(http, session).await?;
             let paid = attempts.iter().any(|attempt| matches!(attempt.status, Some(Status::Succeeded(_))));
             let progress = if paid { Progress::Paid } else { Progress::Unpaid };

@@ -24,7 +24,14 @@ pub(super) fn read(body: &[u8]) -> Verified {
     let fact = envelope.time("created").ok_or(Flaw::MissingTime).and_then(|at| reader(&type_name, &object, at));
     verified(fact.unwrap_or_else(|flaw| {
         let content = object.digest(&type_name);
-        Fact::Malformed(Malformed { flaw, origin: object.origin(), attempt: object.id("orderId"), content })
+        let names_its_order = type_name.starts_with("order.") || type_name.starts_with("session.");
+        Fact::Malformed(Malformed {
+            flaw,
+            origin: object.origin(),
+            attempt: object.id("orderId"),
+            names_its_order,
+            content,
+        })
     }))
 }
 

@@ -19,6 +19,9 @@ pub struct Attempt {
     /// The time of the last event that set the status. An answer has no time and leaves it alone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub status_at: Option<Timestamp>,
+    /// A success was reported that the channel has yet to confirm or deny.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub doubted: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
@@ -56,7 +59,7 @@ pub(crate) enum Weight {
 
 impl Attempt {
     pub(crate) fn new(reference: AttemptRef) -> Self {
-        Self { reference, created_at: None, status: None, status_at: None }
+        Self { reference, created_at: None, status: None, status_at: None, doubted: false }
     }
 
     pub fn success(&self) -> Option<&Success> {
@@ -64,7 +67,7 @@ impl Attempt {
     }
 
     pub fn has_failed(&self) -> bool {
-        matches!(self.status, Some(Status::Failed(_)))
+        matches!(self.status, Some(Status::Failed(_))) && !self.doubted
     }
 
     /// Whether money may yet come of it.

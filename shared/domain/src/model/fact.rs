@@ -97,6 +97,8 @@ pub struct Malformed {
     /// Whatever references could be read.
     pub origin: Origin,
     pub attempt: Option<AttemptRef>,
+    /// Whether an event of its type bears the order's number when it is ours. A refund's does not.
+    pub names_its_order: bool,
     /// Of what the event reports, apart from its id and time, so that a replay is known for one.
     pub content: Digest,
 }

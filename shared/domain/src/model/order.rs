@@ -73,7 +73,8 @@ pub struct Purchase {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Closure {
-    Canceled,
+    /// By the request that held this token.
+    Canceled(Token),
     Expired,
 }
 

@@ -42,7 +42,7 @@ impl Order {
             (Some(Refunded::Nothing), _) => OrderStatus::Paid,
             (Some(Refunded::Partly), _) => OrderStatus::PartiallyRefunded,
             (Some(Refunded::Fully), _) => OrderStatus::Refunded,
-            (None, Some(Closure::Canceled)) => OrderStatus::Canceled,
+            (None, Some(Closure::Canceled(_))) => OrderStatus::Canceled,
             (None, Some(Closure::Expired)) => OrderStatus::Expired,
             (None, None) => OrderStatus::Pending,
         }
@@ -54,7 +54,11 @@ impl Order {
             (Some(Refunded::Partly), _) => PaymentStatus::PartialRefunded,
             (Some(Refunded::Fully), _) => PaymentStatus::Refunded,
             (None, None) => PaymentStatus::Created,
-            (None, Some(session)) => match session.current_attempt().and_then(|attempt| attempt.status.as_ref()) {
+            (None, Some(session)) => match session
+                .current_attempt()
+                .filter(|attempt| !attempt.doubted)
+                .and_then(|attempt| attempt.status.as_ref())
+            {
                 Some(Status::ActionRequired) => PaymentStatus::ActionRequired,
                 Some(Status::Failed(_)) => PaymentStatus::PaymentFailed,
                 _ => PaymentStatus::Pending,

@@ -53,7 +53,10 @@ fn weigh(
         (Weight::Doubtful, status) => {
             draft.note(Ruling::StatusDoubted);
             let cause = if status.success().is_some() { Cause::Success(report.at) } else { Cause::Tie(report.at) };
-            schedule::queue(draft, Work::QueryAttempt { source, attempt: reference.clone(), cause });
+            let query = Work::QueryAttempt { source, attempt: reference.clone(), cause };
+            // A replay of a success that has been denied raises no new doubt.
+            attempt.doubted |= status.success().is_some() && draft.presume::<Task>(&query.key()).is_none();
+            schedule::queue(draft, query);
             Outcome::Doubted
         }
         (Weight::Prevails, Status::Succeeded(success)) => {
@@ -61,6 +64,10 @@ fn weigh(
         }
         (Weight::Prevails, status) => {
             (attempt.status, attempt.status_at) = (Some(status.clone()), Some(report.at));
+            // What the last poll found processing has failed since, so the buyer need not wait for the next.
+            if order[no].watch == Watch::Processing && order[no].attempts.iter().all(Attempt::has_failed) {
+                order[no].watch = Watch::Polling;
+            }
             if *status == Status::Pending { Outcome::Ignored } else { Outcome::Applied }
         }
     })
@@ -83,13 +90,26 @@ pub(super) fn learn(
     if let Some(success) = success {
         return payment::succeed(draft, order, no, &answer.attempt, success, answer.refunded);
     }
-    if let Some(attempt) = order[no].attempt_mut(&answer.attempt)
-        && attempt.success().is_none()
-        && answer.status.is_some()
-    {
-        attempt.status = answer.status.clone();
+    let claim = ClaimKey::attempt(&order[no].source.channel, &answer.attempt);
+    let (Some(attempt), Some(status)) = (order[no].attempt_mut(&answer.attempt), &answer.status) else {
+        return Ok(Outcome::Ignored);
+    };
+    let success_was_reported = attempt.doubted || attempt.success().is_some();
+    if attempt.success().is_none() {
+        attempt.status = Some(status.clone());
     }
-    Ok(Outcome::Applied)
+    Ok(match status {
+        Status::Failed(code) if success_was_reported => {
+            attempt.doubted = false;
+            cases::open(
+                draft,
+                Reason::SuccessDenied,
+                &[claim.as_str()],
+                evidence.with_any("failure_code", code.as_ref()),
+            )
+        }
+        _ => Outcome::Applied,
+    })
 }
 
 fn date(session: &mut Session, reference: &AttemptRef, created_at: Option<Timestamp>) {

@@ -1,7 +1,7 @@
 //! Opening a case.
 
-use super::schedule;
-use crate::{Draft, model::*};
+use super::{ownership, schedule};
+use crate::{Draft, Halt, model::*};
 
 /// `conflict` names what is in conflict, never the event that showed it, so that replays add nothing.
 pub(super) fn open(draft: &mut Draft<'_>, reason: Reason, conflict: &[&str], evidence: Evidence) -> Outcome {
@@ -58,19 +58,19 @@ pub(super) fn owned_elsewhere(
 }
 
 /// A signed event that cannot be used. It is filed under its order where that can be found.
-pub(super) fn malformed(draft: &mut Draft<'_>, event: &Event, fact: &Malformed) -> Result<Outcome, crate::Halt> {
+pub(super) fn malformed(draft: &mut Draft<'_>, event: &Event, fact: &Malformed) -> Result<Outcome, Halt> {
     let source = &event.source;
-    let mut order_no = fact.origin.order_no.clone();
-    if let (None, Some(attempt)) = (&order_no, &fact.attempt)
-        && let Some(Holder::Ours(owner, _)) =
-            super::ownership::holder(draft, &ClaimKey::attempt(&source.channel, attempt))?
-    {
-        order_no = Some(owner);
-    }
-    if let Some(order_no) = &order_no
-        && draft.find_order(order_no)?.is_none()
-        && super::ownership::is_another_applications(draft, source, Some(order_no))
-    {
+    let holder = match &fact.attempt {
+        Some(attempt) => ownership::holder(draft, &ClaimKey::attempt(&source.channel, attempt))?,
+        None => None,
+    };
+    let order_no = match (&fact.origin.order_no, &holder) {
+        (_, Some(Holder::Foreign)) => return Ok(Outcome::Ignored),
+        (Some(order_no), _) | (None, Some(Holder::Ours(order_no, _))) => Some(order_no),
+        (None, _) => None,
+    };
+    let ours = order_no.map(|order_no| draft.find_order(order_no)).transpose()?.flatten().is_some();
+    if !ours && fact.names_its_order && ownership::is_another_applications(draft, source, order_no) {
         return Ok(Outcome::Ignored);
     }
     let evidence = Evidence::from_source(source)

@@ -163,19 +163,20 @@ fn claim_session(draft: &mut Draft<'_>, order: &Order, no: SessionNo, opened: &O
     }
     Ok(Stage::Opened {
         reference: opened.reference.clone(),
-        expires_at: opened.expires_at.unwrap_or(order.expires_at),
+        // With no end given, it is polled for as long as the channel calls it open and our patience lasts.
+        expires_at: opened.expires_at.unwrap_or(order.expires_at + polling::PATIENCE),
         render: Some(opened.render.clone()),
     })
 }
 
 /// Whether this call canceled it. Its sessions are still polled, since a buyer may pay one regardless.
-pub fn cancel(draft: &mut Draft<'_>, order_no: &OrderNo) -> Result<bool, Halt> {
+pub fn cancel(draft: &mut Draft<'_>, order_no: &OrderNo, token: Token) -> Result<bool, Halt> {
     let mut order = draft.order(order_no)?;
     if !order.is_pending() {
-        return Ok(false);
+        return Ok(order.closure == Some(Closure::Canceled(token)));
     }
     draft.note(Ruling::OrderCanceled);
-    order.closure = Some(Closure::Canceled);
+    order.closure = Some(Closure::Canceled(token));
     deliveries::announce(draft, &mut order, News::OrderCanceled);
     follow_up::save(draft, order)?;
     Ok(true)

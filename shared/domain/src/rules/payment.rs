@@ -54,7 +54,7 @@ pub(super) fn succeed(
 fn surplus_reason(order: &Order, no: SessionNo, success: &Success) -> Option<Reason> {
     if order.payment.is_some() {
         Some(Reason::DuplicatePayment)
-    } else if order.closure == Some(Closure::Canceled) {
+    } else if order.status() == OrderStatus::Canceled {
         Some(Reason::PaidAfterCancel)
     } else if !success.covers(order[no].price) {
         Some(Reason::AmountMismatch)

@@ -70,14 +70,9 @@ pub(super) fn finish_attempt(
         return Ok(Verdict::Done);
     }
     attempts::learn(draft, &mut order, no, answer)?;
-    let verdict = match (&answer.status, cause) {
-        (Some(Status::Failed(code)), Cause::Success(at)) => {
-            let evidence = evidence.with("success_reported_at_ms", &at.0).with_any("failure_code", code.as_ref());
-            cases::open(draft, Reason::SuccessDenied, &[claim.as_str()], evidence);
-            Verdict::Done
-        }
-        (Some(Status::Failed(_) | Status::Succeeded(_)), _) => Verdict::Done,
-        (status, _) => unsettled(draft, task, cause, status.as_ref()),
+    let verdict = match &answer.status {
+        Some(Status::Failed(_) | Status::Succeeded(_)) => Verdict::Done,
+        status => unsettled(draft, task, cause, status.as_ref()),
     };
     follow_up::save(draft, order).map(|()| verdict)
 }

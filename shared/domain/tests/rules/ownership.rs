@@ -144,11 +144,11 @@ fn on_a_shared_account_only_what_bears_our_prefix_is_ours() {
     let mut world = World::with_order();
     world.traits().shared = true;
     for order in ["shop_77", ""] {
-        for said in [succeeded("Z", 1), ended(EndingKind::Expired, 1)] {
+        for said in [succeeded("Z", 1), ended(EndingKind::Expired, 1), malformed("x", None)] {
             assert_eq!(world.hear(said.on(order, "S9")), Outcome::Ignored);
         }
     }
-    assert_eq!(world.hear(malformed("x", None).on("shop_77", "S9")), Outcome::Ignored);
+    world.hear_case(malformed("an early refund", Some("A")).on("", ""), Reason::MalformedEvent);
     assert_eq!(world.hear(succeeded("Z", 1).on("pl_9", "S9")), Outcome::Waiting(Awaited::Order));
     world.policy.order_prefix = id("new");
     world.hear_case(malformed("x", None), Reason::MalformedEvent);

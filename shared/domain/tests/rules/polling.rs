@@ -138,10 +138,12 @@ fn an_order_does_not_expire_before_its_ended_session_has_been_listed() {
 
 #[test]
 fn a_session_that_the_channel_never_ends_is_given_up_a_day_after_it_should_have() {
-    for (session_ends, given_up) in [(HOUR, HOUR + DAY), (99 * DAY, 2 * HOUR + 14 * DAY)] {
+    for (session_ends, given_up) in
+        [(Some(HOUR), HOUR + DAY), (Some(99 * DAY), 2 * HOUR + 14 * DAY), (None, 2 * HOUR + 14 * DAY)]
+    {
         let mut world = World::new();
         let started = world.create(&new_order("pl_1"), &choice("clink")).unwrap();
-        world.record(&started, Some(Opened { expires_at: Some(START + session_ends), ..opened("S1") }));
+        world.record(&started, Some(Opened { expires_at: session_ends.map(|life| START + life), ..opened("S1") }));
         world.now = Timestamp((START + given_up).0 - 60_000);
         world.answer(PollSession, still_open());
         assert!(matches!(world.answer(PollSession, still_open()), Errand::QuerySession(..)));
@@ -215,4 +217,15 @@ fn an_attempt_that_we_know_to_be_under_way_is_followed_after_the_listing_too() {
     list(&mut world, vec![row("P", Status::Pending)]);
     world.answer(QueryAttempt, attempt_is("P", paid_in_full()));
     assert_eq!(world.reasons(), [Reason::DuplicatePayment]);
+}
+
+#[test]
+fn a_buyer_whose_slow_payment_has_failed_can_retry_before_the_next_poll() {
+    let mut world = World::with_order();
+    world.hears([created("A", 1), created("B", 2)]);
+    world.answer(PollSession, session_is(None, Progress::Processing, None));
+    for (said, in_progress) in [(failed("B", 3), true), (failed("A", 4), false)] {
+        world.hear(said);
+        assert_eq!(world.order().payment_in_progress(), in_progress);
+    }
 }

@@ -59,8 +59,20 @@ fn a_success_that_is_not_later_is_asked_about_and_pays_if_confirmed() {
 #[test]
 fn a_reported_success_that_the_channel_denies_is_a_case() {
     let mut world = doubted_success(2);
+    assert_eq!((world.order().payment_status(), world.order().payment_in_progress()), (PaymentStatus::Pending, true));
     assert_eq!(world.answer_always(QueryAttempt, &attempt_is("A", declined())), 1);
+    world.hear(succeeded("A", 2));
     assert_eq!((world.reasons(), world.deliver()), (vec![Reason::SuccessDenied], vec![]));
+    assert_eq!(
+        (world.order().payment_status(), world.order().payment_in_progress()),
+        (PaymentStatus::PaymentFailed, false)
+    );
+
+    for (status, reasons) in [(declined(), vec![Reason::SuccessDenied]), (Status::Pending, vec![])] {
+        let mut world = World::paid();
+        world.answer(PollSession, Reply::Attempts(vec![row("A", status)]));
+        assert_eq!((world.reasons(), world.attempt("A").status), (reasons, Some(paid_in_full())));
+    }
 }
 
 #[test]

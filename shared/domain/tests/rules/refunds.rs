@@ -254,6 +254,8 @@ fn on_a_shared_account_the_query_tells_another_applications_refund_from_ours() {
     world.turn(ReprocessEvent);
     assert_eq!((world.hear(refunded("Q", "Z", "1 USD")), world.waiting_events()), (Outcome::Ignored, 0));
 
+    assert_eq!(world.hear(malformed("x", Some("Z")).on("", "")), Outcome::Ignored);
+
     world.hear(refunded("P", "A", "5 USD"));
     world.answer(QueryAttempt, attempt_refunded("A", Refunded::Partly));
     world.turn(ReprocessEvent);

@@ -150,7 +150,13 @@ pub fn disputed(name: &str, attempt: &str, outcome: Option<DisputeOutcome>) -> S
 
 pub fn malformed(content: &str, attempt: Option<&str>) -> Said {
     let (origin, attempt, content) = (origin("pl_1", "S1"), attempt.map(id), Digest::of([content]));
-    Said::new(Fact::Malformed(Malformed { flaw: Flaw::MissingTime, origin, attempt, content }))
+    Said::new(Fact::Malformed(Malformed {
+        flaw: Flaw::MissingTime,
+        origin,
+        names_its_order: attempt.is_none(),
+        attempt,
+        content,
+    }))
 }
 
 pub fn row(attempt: &str, status: Status) -> AttemptAnswer {

@@ -212,7 +212,8 @@ impl World {
     }
 
     pub fn cancel(&mut self) -> bool {
-        self.run(|draft| checkout::cancel(draft, &id("pl_1"))).unwrap()
+        let token = self.token();
+        self.run(|draft| checkout::cancel(draft, &id("pl_1"), token)).unwrap()
     }
 
     pub fn request_refund(&mut self, request: &RefundRequest) -> Result<Refund, Refusal> {
