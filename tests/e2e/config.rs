@@ -72,6 +72,7 @@ async fn a_config_reads_the_same_however_it_was_saved() {
     for bytes in [text.clone().into_bytes(), format!("\u{feff}{}", text.replace('\n', "\r\n")).into_bytes(), utf16] {
         assert_eq!(check(bytes).await, (true, "etc/my.toml is valid. Accounts: 2. Systems: 2. Products: 2.\n".into()));
     }
+    assert!(matches!(check("").await, (false, printed) if printed.contains("accounts: there is none")));
     assert!(check(b"region = \"\xc4\xea\"").await.1.contains("save it as UTF-8"));
 }
 

@@ -28,7 +28,8 @@ async fn the_same_event_many_times_at_once_has_its_effect_once() {
 async fn sixty_four_callbacks_at_once_on_one_order_are_all_acknowledged_and_pay_once() {
     let rig = Rig::with(&[
         (r#"retry_base = "20ms""#, r#"retry_base = "1s""#),
-        ("\"200ms\"", "\"2s\""),
+        (r#"retry_cap = "200ms""#, r#"retry_cap = "5s""#),
+        (r#"sweep_every = "200ms""#, r#"sweep_every = "10s""#),
         ("\"60s\"", "\"10s\""),
     ])
     .await;

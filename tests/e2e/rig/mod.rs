@@ -99,6 +99,7 @@ pub struct Rig {
     surroundings: Surroundings,
     pub deployment: Deployment,
     pub storage: Storage,
+    sweep_every: Duration,
 }
 
 impl std::ops::Deref for Rig {
@@ -122,14 +123,15 @@ impl Rig {
             Config::new(&Document::from_toml(&edited(&surroundings.config, edits), Path::new("")).unwrap()).unwrap();
         let storage = Storage::prepare(&surroundings.dynamodb.url, &surroundings.sqs.url).await.unwrap();
         paylatch_gateway::stock(&storage.table, &config.policy, &config.products).await.unwrap();
+        let sweep_every = config.sweep_every;
         let deployment = Deployment::fixed(config, storage.table.clone(), storage.queue.clone());
         port.serve(local::api(deployment.clone()));
-        Self { surroundings, deployment, storage }
+        Self { surroundings, deployment, storage, sweep_every }
     }
 
-    /// Starts the worker and a quick sweeper.
+    /// Starts the worker and the sweeper.
     pub fn work(&self) {
-        Functions::InProcess(self.deployment.clone()).trigger(&self.storage, Duration::from_millis(200));
+        Functions::InProcess(self.deployment.clone()).trigger(&self.storage, self.sweep_every);
     }
 
     /// Hands the worker one batch, and gives the positions of the messages that it did not handle.

@@ -35,6 +35,10 @@ pub struct Config {
 impl Config {
     pub fn new(document: &Document) -> Result<Self, Invalid> {
         let file: ConfigFile = settings::read(document.value())?;
+        // Most likely an empty or cut-off file, which must not replace a working config.
+        if file.accounts.is_empty() {
+            return Err(Invalid::new("accounts", "there is none: add an [[accounts]] table"));
+        }
         distinct("accounts", "id", file.accounts.iter().map(|account| account.id.as_str()))?;
         distinct("systems", "name", file.systems.iter().map(|system| system.name.as_str()))?;
         distinct("products", "sku", file.products.iter().map(|product| product.sku.as_str()))?;
