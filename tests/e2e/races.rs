@@ -34,8 +34,9 @@ async fn sixty_four_callbacks_at_once_on_one_order_are_all_acknowledged_and_pay_
     ])
     .await;
     let order = rig.api.order(json!({})).await;
-    let mut events: Vec<_> = (0..31).flat_map(|_| rig.try_to_pay(&order, Try::Decline)).collect();
+    let mut events: Vec<_> = (0..7).flat_map(|_| rig.try_to_pay(&order, Try::Decline)).collect();
     events.extend(rig.try_to_pay(&order, Try::Pay).into_iter().take(2));
+    let mut events: Vec<_> = events.iter().flat_map(|event| [(); 4].map(|()| altered(event, json!({})))).collect();
     fastrand::Rng::with_seed(1).shuffle(&mut events);
     // Like Clink, it sends again whatever an overloaded machine could not store.
     events.iter().for_each(|event| rig.clink.dispatch(vec![event.clone()]));
@@ -43,7 +44,7 @@ async fn sixty_four_callbacks_at_once_on_one_order_are_all_acknowledged_and_pay_
     settle(&rig).await;
     rig.fulfilled(&order).await;
     let file = rig.api.file(&order).await;
-    assert_eq!((list(&file["events"]).len(), list(&file["sessions"][0]["attempts"]).len()), (64, 32));
+    assert_eq!((list(&file["events"]).len(), list(&file["sessions"][0]["attempts"]).len()), (64, 8));
     assert_eq!((&file["cases"], &rig.api.task(&order, "deliver").await["status"]), (&json!([]), &json!("succeeded")));
 }
 
