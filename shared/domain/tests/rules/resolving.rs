@@ -127,7 +127,8 @@ fn a_refund_by_hand_is_completed_with_the_reference_of_the_transfer() {
     for (action, reference) in [(Action::Accept, None), (Action::Refund, None), (Action::Dismiss, Some("T1"))] {
         does_not_fit(&mut world, Reason::RefundByHand, action, reference);
     }
-    resolve(&mut world, Reason::RefundByHand, Action::Refund, Some("T1")).unwrap();
+    let evidence = resolve(&mut world, Reason::RefundByHand, Action::Refund, Some("T1")).unwrap().evidence;
+    assert_eq!((evidence.get("amount"), evidence.get("attempt_ref")), (Some("5.00 USD"), Some("A")));
     assert_eq!((world.order().refunded_minor(), world.topics()), (500, vec!["refund.succeeded"]));
     assert_eq!(world.hear(refunded("T1", "A", "5 USD")), Outcome::Duplicate);
 
