@@ -45,12 +45,8 @@ impl World {
         let Some(left) = buyer.actions_left.checked_sub(1) else { return };
         buyer.actions_left = left;
         let (order_no, sessions) = (buyer.order_no.clone(), buyer.sessions.clone());
-        let choice = Choice {
-            method: id(if self.chance(70) { "cards" } else { "wallet" }),
-            currency: None,
-            region: None,
-            render_type: None,
-        };
+        let choice =
+            Choice { turn: self.rng.u64(..), ..Choice::of(id(if self.chance(70) { "cards" } else { "wallet" })) };
         let key = Digest::of([self.serial().to_be_bytes()]);
         let caller = Caller { token: Token(0), nonce: None, idempotency: Some(Idempotency { body: key.clone(), key }) };
         let Some(order_no) = order_no else {

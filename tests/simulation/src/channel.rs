@@ -6,7 +6,7 @@ use paylatch_auditor::{Charge, Finding};
 use paylatch_domain::{model::*, rules::checkout::Opened};
 
 use crate::{
-    functions::Call,
+    functions::{Call, Opening},
     payouts::Payment,
     tally::Mark,
     world::{HOUR, MINUTE, SECOND, Step, World, id, money},
@@ -73,7 +73,7 @@ impl World {
         reference
     }
 
-    pub fn open_session(&mut self, buyer: usize, caller: Caller, order: &Order, no: SessionNo) {
+    pub fn open_session(&mut self, mut opening: Opening, order: &Order, no: SessionNo) {
         let up = !self.weather.channel_down.contains(&self.now);
         let reference = up.then(|| self.new_session(order[no].source.clone(), order.no.clone(), order[no].price, true));
         // An answer that is lost leaves an orphan session at the channel.
@@ -83,7 +83,12 @@ impl World {
             reference,
         });
         let longest = if self.chance(self.weather.deaths) { 10 * MINUTE } else { 5 * SECOND };
-        self.within(longest, Step::Invoke(Call::RecordOpening(buyer, caller, order.no.clone(), no, opened).into()));
+        opening.tried.push(no);
+        let call = match opened {
+            Some(_) => Call::RecordOpening(opening.buyer, opening.caller, order.no.clone(), no, opened),
+            None => Call::FallBack(opening, order.no.clone()),
+        };
+        self.within(longest, Step::Invoke(call.into()));
     }
 
     pub fn try_to_pay(&mut self, session: &SessionRef, outcome: Outcome) {
@@ -104,6 +109,7 @@ impl World {
                 attempt: attempt.clone(),
                 created_at: Some(created_at),
                 report: None,
+                ending: None,
             };
             self.emit(&checkout.source, Fact::Attempt(fact));
             attempt
@@ -147,6 +153,7 @@ impl World {
                 attempt,
                 created_at,
                 report: status.map(|status| Report { status, at }),
+                ending: None,
             }),
         );
     }
@@ -174,7 +181,8 @@ impl World {
 
     pub fn emit(&mut self, source: &Source, fact: Fact) {
         // Nothing but a statement could show a dispute or a dashboard refund whose callback was lost.
-        let unprompted = matches!(fact, Fact::Dispute(_) | Fact::Refund(RefundFact { refund_no: None, .. }));
+        let unprompted =
+            matches!(fact, Fact::Dispute(_) | Fact::RefundLead(_) | Fact::Refund(RefundFact { refund_no: None, .. }));
         let may_be_lost = self.weather.rough || !unprompted;
         if may_be_lost && self.chance(self.weather.callbacks_lost) {
             return self.tally.count(Mark::Total("callbacks lost"));
@@ -287,7 +295,10 @@ impl World {
                 self.channel_acts(ChannelStep::Expire(session.reference.clone()))?;
                 Reply::Accepted
             }
-            Errand::SendRefund(_, refund, _) => Reply::Refund(self.take_refund(refund)?),
+            Errand::SendRefund(_, payout) => Reply::Refund(self.take_refund(&payout.refund)?),
+            Errand::QueryRefund(_, lead) => {
+                Reply::Refund(RefundAnswer::Made(self.payouts.hinted[&lead.refund].clone()))
+            }
             other => return Err(format!("the channel was sent {other:?}")),
         })
     }

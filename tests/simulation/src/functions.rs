@@ -19,7 +19,7 @@ use paylatch_domain::{
 
 use crate::{
     tally::Mark,
-    world::{MINUTE, Step, World},
+    world::{DAILY_CAP_MINOR, MINUTE, Step, World},
 };
 
 /// DynamoDB's limit for one transaction.
@@ -32,6 +32,7 @@ pub enum Call {
     Create(usize, Caller, Box<NewOrder>, Choice),
     Retry(usize, Caller, OrderNo, Choice, bool),
     RecordOpening(usize, Caller, OrderNo, SessionNo, Option<Opened>),
+    FallBack(Opening, OrderNo),
     Cancel(OrderNo),
     Refund(Caller, RefundRequest),
     Resolve(Resolve),
@@ -43,6 +44,15 @@ pub enum Call {
     Claim { task: TaskKey, token: Token, hops: u8 },
     Renew(Box<Job>),
     Finish { job: Box<Job>, reply: Reply, hops: u8 },
+}
+
+/// A request for a session, between its commits.
+#[derive(Debug, Clone)]
+pub struct Opening {
+    pub buyer: usize,
+    pub caller: Caller,
+    pub choice: Choice,
+    pub tried: Vec<SessionNo>,
 }
 
 #[derive(Debug)]
@@ -82,6 +92,10 @@ impl Call {
             }
             Self::RecordOpening(_, caller, order_no, no, opened) => {
                 checkout::record_opening(draft, caller, order_no, *no, opened.as_ref()).map(Returned::Receipt)
+            }
+            Self::FallBack(Opening { caller, tried, choice, .. }, order_no) => {
+                checkout::fall_back(draft, caller, order_no, tried, choice)
+                    .map(|next| next.map_or(Returned::Done, Returned::Started))
             }
             Self::Cancel(order_no) => checkout::cancel(draft, order_no, Token(0)).map(|_| Returned::Done),
             Self::Refund(caller, request) => refunding::request(draft, caller, request).map(|_| Returned::Done),
@@ -194,17 +208,31 @@ impl World {
                 self.auditor.task_retried(&write.key.name);
             }
         }
+        commit.records::<Usage>().try_for_each(|usage| self.check_cap(usage))?;
         self.report(commit)
+    }
+
+    fn check_cap(&self, usage: &Usage) -> Finding {
+        let sessions = self.all::<Order>().flat_map(|order| &order.sessions);
+        let counted: u64 =
+            sessions.filter(|one| one.usage.as_ref() == Some(&usage.key)).map(|one| one.price.minor()).sum();
+        let sound = counted == usage.used_minor && counted <= DAILY_CAP_MINOR;
+        sound.then_some(()).ok_or_else(|| format!("{usage:?}, with sessions worth {counted}"))
     }
 
     fn returned(&mut self, call: Call, returned: Returned) {
         match (call, returned) {
             (
-                Call::Create(buyer, caller, ..) | Call::Retry(buyer, caller, ..),
+                Call::Create(buyer, caller, _, choice) | Call::Retry(buyer, caller, _, choice, _),
                 Returned::Started(Started::Opening(order, no)),
-            ) => {
-                self.open_session(buyer, caller, &order, no);
+            ) => self.open_session(Opening { buyer, caller, choice, tried: Vec::new() }, &order, no),
+            (Call::FallBack(opening, _), Returned::Started(Started::Opening(order, no))) => {
+                self.open_session(opening, &order, no)
             }
+            (Call::FallBack(Opening { buyer, caller, tried, .. }, order_no), Returned::Done) => {
+                self.invoke(Call::RecordOpening(buyer, caller, order_no, tried[tried.len() - 1], None));
+            }
+            (Call::FallBack(Opening { buyer, .. }, _), returned) => self.buyer_hears(buyer, returned),
             (Call::Create(buyer, ..) | Call::Retry(buyer, ..) | Call::RecordOpening(buyer, ..), returned) => {
                 self.buyer_hears(buyer, returned);
             }

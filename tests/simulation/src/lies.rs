@@ -23,7 +23,13 @@ impl World {
                 paid_at: None,
             });
             let report = Some(Report { status, at: Timestamp(0) });
-            Fact::Attempt(AttemptFact { origin: origin.clone(), attempt: attempt.clone(), created_at: None, report })
+            Fact::Attempt(AttemptFact {
+                origin: origin.clone(),
+                attempt: attempt.clone(),
+                created_at: None,
+                report,
+                ending: None,
+            })
         };
         let paid = session.attempts.iter().find_map(|attempt| Some((&attempt.reference, attempt.success()?.collected)));
         let refund = |refund: RefundRef, amount: fn(Money) -> Money| {

@@ -89,8 +89,14 @@ impl World {
         }
         for _ in 0..2 {
             let (action, token) = (actions[self.rng.usize(..actions.len())], Token(self.serial()));
-            let request =
-                Resolve { case: key.clone(), action, note: "seen".to_owned(), reference: reference.clone(), token };
+            let request = Resolve {
+                case: key.clone(),
+                action,
+                note: "seen".to_owned(),
+                reference: reference.clone(),
+                order_no: None,
+                token,
+            };
             self.within(SECOND, Step::Invoke(Call::Resolve(request).into()));
         }
         Ok(())

@@ -33,6 +33,8 @@ pub struct Payouts {
     balances: BTreeMap<AttemptRef, Balance>,
     /// The answer to each of the gateway's references, which is the channel's only guard against paying twice.
     answers: BTreeMap<RefundNo, RefundAnswer>,
+    /// Refunds whose callbacks gave no amount.
+    pub hinted: BTreeMap<RefundRef, RefundFact>,
 }
 
 #[derive(Debug)]
@@ -90,6 +92,10 @@ impl World {
                 if self.chance(50) {
                     self.conclude(fact)?
                 } else {
+                    if self.weather.rough && self.chance(20) {
+                        let source = self.payouts.balance(&fact.attempt).payment.source.clone();
+                        self.emit(&source, Fact::Refund(RefundFact { result: RefundResult::Stalled, ..fact.clone() }));
+                    }
                     self.within(DAY, Step::Payout(PayoutStep::Conclude(fact)))
                 }
             }
@@ -119,8 +125,14 @@ impl World {
         if let Some(refund_no) = fact.refund_no.clone() {
             self.payouts.answers.insert(refund_no, RefundAnswer::Made(fact.clone()));
         }
-        let source = self.payouts.balance(&fact.attempt).payment.source.clone();
-        self.emit(&source, Fact::Refund(fact));
+        let Payment { source, order_no, .. } = self.payouts.balance(&fact.attempt).payment.clone();
+        if fact.result == RefundResult::Succeeded && self.chance(20) {
+            let lead = RefundLead { order_no, attempt: fact.attempt.clone(), refund: fact.refund.clone() };
+            self.payouts.hinted.insert(fact.refund.clone(), fact);
+            self.emit(&source, Fact::RefundLead(lead));
+        } else {
+            self.emit(&source, Fact::Refund(fact));
+        }
         Ok(())
     }
 

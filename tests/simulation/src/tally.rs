@@ -12,6 +12,13 @@ pub(crate) enum Mark {
     Case(Reason),
 }
 
+/// No account here is watched, since its task never comes to rest. The core's own tests put that through seeded runs.
+const WATCHED_ONLY: [Mark; 3] = [
+    Mark::Ruling(Ruling::TransferAttached),
+    Mark::Case(Reason::UnmatchedTransfer),
+    Mark::Case(Reason::UnreadableTransaction),
+];
+
 #[derive(Debug, Default)]
 pub struct Tally(BTreeMap<Mark, u64>);
 
@@ -23,7 +30,9 @@ impl Tally {
     pub fn never_reached(&self) -> Vec<String> {
         let all =
             Ruling::VARIANTS.iter().copied().map(Mark::Ruling).chain(Reason::VARIANTS.iter().copied().map(Mark::Case));
-        all.filter(|mark| !self.0.contains_key(mark)).map(|mark| mark.to_string()).collect()
+        all.filter(|mark| !self.0.contains_key(mark) && !WATCHED_ONLY.contains(mark))
+            .map(|mark| mark.to_string())
+            .collect()
     }
 }
 

@@ -26,6 +26,8 @@ use crate::{
 pub const SECOND: Duration = Duration::from_secs(1);
 pub const MINUTE: Duration = Duration::from_mins(1);
 pub const HOUR: Duration = Duration::from_hours(1);
+/// Room for two sessions.
+pub const DAILY_CAP_MINOR: u64 = 4000;
 /// No run that comes to rest takes nearly so many.
 const MAX_STEPS: u32 = 200_000;
 
@@ -82,13 +84,8 @@ pub fn money(minor: u64, currency: Currency) -> Money {
 }
 
 fn policy(rng: &mut fastrand::Rng, rough: bool) -> Policy {
-    let account = |channel, account, currency, traits| Account {
-        source: Source { channel: id(channel), account: id(account) },
-        enabled: true,
-        region: None,
-        currencies: vec![id(currency)],
-        render_types: vec![RenderType::Redirect],
-        traits,
+    let account = |channel, account, currency, traits| {
+        Account::new(Source { channel: id(channel), account: id(account) }, vec![id(currency)], traits)
     };
     let cards = Traits { shared: rng.u8(..8) == 0, mixed_funding: rough && rng.u8(..10) == 0, ..Traits::default() };
     let wallet = Traits {
@@ -99,11 +96,16 @@ fn policy(rng: &mut fastrand::Rng, rough: bool) -> Policy {
         keeps_refund_status: false,
         ..Traits::default()
     };
+    let share = Share { max_daily: vec![money(DAILY_CAP_MINOR, id("USD"))], ..Share::default() };
+    let capped =
+        Account { share, enabled: rng.bool(), ..account("cards", "capped", "USD", Traits { shared: false, ..cards }) };
+    let strategy = [Strategy::Ordered, Strategy::RoundRobin, Strategy::Weighted, Strategy::LimitAware][rng.usize(..4)];
     Policy {
+        routing: Routing { strategy, ..Routing::default() },
         order_prefix: id("pl"),
         region: id("global"),
         timing: Timing { order_ttl: 30 * MINUTE, ..Timing::default() },
-        accounts: vec![account("cards", "cards", "USD", cards), account("wallet", "wallet", "JPY", wallet)],
+        accounts: vec![account("cards", "cards", "USD", cards), account("wallet", "wallet", "JPY", wallet), capped],
         methods: BTreeMap::new(),
         systems: [(id("shop"), Subscription { topics: Topic::VARIANTS.to_vec(), max_tries: DEFAULT_DELIVERY_TRIES })]
             .into(),

@@ -23,6 +23,8 @@ pub struct Case {
 pub enum Matter {
     Surplus(SessionNo, AttemptRef),
     RefundByHand(RefundNo),
+    /// Money that no order has yet.
+    Transfer(Source, Transfer),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -68,9 +70,12 @@ pub enum Reason {
     RefundOnMixedFunding,
     RefundUnaccounted,
     RefundByHand,
+    RefundStalled,
     SurplusRefundFailed,
     DisputeConflict,
     LimitReached,
+    UnmatchedTransfer,
+    UnreadableTransaction,
 }
 
 /// Ids, statuses, times, amounts and codes. No type that can hold free text or a buyer's details is [`Evident`].
@@ -83,6 +88,7 @@ macro_rules! evident {
     ($($kind:ty),*) => { $(impl Evident for $kind {})* };
 }
 evident!(OrderNo, RefundNo, SessionNo, SessionRef, AttemptRef, RefundRef, EventId, AccountId, Method, Code, TaskKey);
+evident!(Address, TransactionRef);
 evident!(DisputeRef, DisputeOutcome, Money, Reason, Flaw, EndingKind, TaskKind, Failure, u32, u64, i64, &'static str);
 
 impl Evidence {

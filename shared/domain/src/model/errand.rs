@@ -31,8 +31,20 @@ pub enum Errand {
     QuerySession(Source, SessionHandle),
     ListAttempts(Source, SessionHandle),
     CloseSession(Source, SessionHandle),
-    /// Sends the refund under its number, or asks after it once the channel has given it an id. With the reason.
-    SendRefund(Source, Refund, Option<String>),
+    SendRefund(Source, Payout),
+    QueryRefund(Source, RefundLead),
+    Scan(Source, ScanRequest),
+}
+
+/// A refund to be sent under its number, or asked after once the channel has given it an id.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Payout {
+    pub refund: Refund,
+    pub reason: Option<String>,
+    /// By the attempt that it refunds.
+    pub collected: Money,
+    /// How long we have been trying. `None` only if the channel cannot have heard of it yet.
+    pub tried_for: Option<std::time::Duration>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -68,6 +80,7 @@ pub struct SessionHandle {
     pub order_no: OrderNo,
     pub no: SessionNo,
     pub reference: SessionRef,
+    pub expires_at: Timestamp,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -78,6 +91,7 @@ pub enum Reply {
     Session(SessionAnswer),
     Attempts(Vec<AttemptAnswer>),
     Refund(RefundAnswer),
+    Scan(Scan),
     Failed(Failure),
 }
 

@@ -35,7 +35,10 @@ pub enum Fact {
     Attempt(AttemptFact),
     Ending(EndingFact),
     Refund(RefundFact),
+    /// A refund was made, but only a query will tell its amount.
+    RefundLead(RefundLead),
     Dispute(Dispute),
+    Transfer(Transfer),
     /// Signed, but not what its type promises. A redelivery would be no better.
     Malformed(Malformed),
     /// Of a type that we have no use for.
@@ -49,10 +52,10 @@ impl Fact {
             Self::Attempt(AttemptFact { origin, .. }) | Self::Ending(EndingFact { origin, .. }) => {
                 origin.session_ref.as_ref().map(|session| ClaimKey::session(channel, session))
             }
-            Self::Refund(RefundFact { attempt, .. }) | Self::Dispute(Dispute { attempt, .. }) => {
-                Some(ClaimKey::attempt(channel, attempt))
-            }
-            Self::Malformed(_) | Self::Unhandled => None,
+            Self::Refund(RefundFact { attempt, .. })
+            | Self::RefundLead(RefundLead { attempt, .. })
+            | Self::Dispute(Dispute { attempt, .. }) => Some(ClaimKey::attempt(channel, attempt)),
+            Self::Transfer(_) | Self::Malformed(_) | Self::Unhandled => None,
         }
     }
 }
@@ -63,6 +66,9 @@ pub struct AttemptFact {
     pub attempt: AttemptRef,
     pub created_at: Option<Timestamp>,
     pub report: Option<Report>,
+    /// How the session ended, at a channel that says so in the same event. It never replaces a stored ending.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ending: Option<EndingKind>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -87,8 +93,23 @@ pub struct RefundFact {
 #[strum(serialize_all = "snake_case")]
 pub enum RefundResult {
     Pending,
+    /// Still pending, and it will stay so until a person acts at the channel.
+    Stalled,
     Succeeded,
     Failed(Option<Code>),
+}
+
+impl RefundResult {
+    pub(crate) fn is_final(&self) -> bool {
+        matches!(self, Self::Succeeded | Self::Failed(_))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RefundLead {
+    pub order_no: Option<OrderNo>,
+    pub attempt: AttemptRef,
+    pub refund: RefundRef,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -113,6 +134,8 @@ pub enum Flaw {
     InvalidAmount,
     /// The status in the body is not the one that the event's type stands for.
     StatusDisagrees,
+    /// It names an application at the channel that the account is not set up for.
+    AnotherApp,
 }
 
 #[derive(Debug, Clone, PartialEq)]

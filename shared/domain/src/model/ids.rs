@@ -98,6 +98,12 @@ identifiers! {
     DisputeRef(128, VISIBLE);
     /// The channel's id for an event.
     EventId(128, VISIBLE);
+    /// Where a watched account is paid.
+    Address(100, VISIBLE);
+    /// A watched channel's id for a transaction.
+    TransactionRef(100, VISIBLE);
+    SlotKey(200, VISIBLE);
+    UsageKey(100, VISIBLE);
     EventKey(200, VISIBLE);
     ClaimKey(200, VISIBLE);
     CaseKey(100, VISIBLE);
@@ -115,6 +121,10 @@ impl Digest {
             hash.update(part);
         }
         Self(hex::encode(&hash.finalize()[..16]).into())
+    }
+
+    pub(crate) fn number(&self) -> u64 {
+        self.0.get(..16).and_then(|head| u64::from_str_radix(head, 16).ok()).unwrap_or_default()
     }
 }
 

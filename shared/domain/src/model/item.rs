@@ -82,5 +82,8 @@ records! {
     Nonce by Digest = |nonce| nonce.key.clone();
     Request by Digest = |request| request.idempotency.key.clone();
     Product by Sku = |product| product.sku.clone();
+    Usage by UsageKey = |usage| usage.key.clone();
+    Reservation by SlotKey = |reservation| reservation.key.clone();
+    Cursor by AccountId = |cursor| cursor.account.clone();
     Label by Digest = |label| Digest::of([label.text.as_str(), label.order_no.as_str()]);
 }

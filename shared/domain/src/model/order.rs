@@ -121,6 +121,10 @@ impl Order {
         self.sessions.iter().rfind(|session| session.reference().is_some())
     }
 
+    pub(crate) fn next_session(&self) -> SessionNo {
+        SessionNo(self.sessions.len() as u8 + 1)
+    }
+
     pub fn is_pending(&self) -> bool {
         self.payment.is_none() && self.closure.is_none()
     }

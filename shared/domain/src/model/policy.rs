@@ -15,6 +15,7 @@ pub struct Policy {
     pub accounts: Vec<Account>,
     /// The merchant's own names, each for a list of channels in order of preference.
     pub methods: BTreeMap<Method, Vec<Method>>,
+    pub routing: Routing,
     pub systems: BTreeMap<SystemName, Subscription>,
     pub has_desk: bool,
     pub has_pager: bool,
@@ -24,7 +25,11 @@ impl Policy {
     /// An account that has left the configuration gets the default, under which its queries are still tried. They
     /// fail and page, where skipping them would lose money in silence.
     pub fn traits(&self, source: &Source) -> Traits {
-        self.accounts.iter().find(|account| account.source == *source).map(|account| account.traits).unwrap_or_default()
+        self.account(source).map(|account| account.traits).unwrap_or_default()
+    }
+
+    pub fn account(&self, source: &Source) -> Option<&Account> {
+        self.accounts.iter().find(|account| account.source == *source)
     }
 }
 
@@ -66,8 +71,22 @@ pub struct Account {
     pub region: Option<Region>,
     /// In order of preference.
     pub currencies: Vec<Currency>,
+    /// In order of preference.
     pub render_types: Vec<RenderType>,
+    /// What a render type cannot do without.
+    pub needs: &'static [(RenderType, ClientField)],
     pub traits: Traits,
+    pub share: Share,
+    /// Only a watched account has one.
+    pub pool: Option<Pool>,
+}
+
+impl Account {
+    /// Enabled everywhere and without caps, for redirects.
+    pub fn new(source: Source, currencies: Vec<Currency>, traits: Traits) -> Self {
+        let (render_types, share) = (vec![RenderType::Redirect], Share::default());
+        Self { source, enabled: true, region: None, currencies, render_types, needs: &[], traits, share, pool: None }
+    }
 }
 
 /// How a channel and an account behave, so that no rule needs a channel's name.

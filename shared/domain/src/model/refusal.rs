@@ -18,6 +18,15 @@ pub enum Refusal {
     UnknownMethod,
     #[error("this method has no enabled account for the region")]
     NoAccount,
+    #[error("this payment would take every account of this method past a cap")]
+    #[strum(serialize = "no_account")]
+    OverCap,
+    #[error("every address and amount for this price is reserved")]
+    #[strum(serialize = "no_account")]
+    PoolFull,
+    #[error("client.{0}: this method needs it for this render_type")]
+    #[strum(serialize = "bad_request")]
+    ClientNeeded(super::ClientField),
     #[error("the product has no price in a currency that this request and method allow")]
     UnsupportedCurrency,
     #[error("render_type: this method does not offer it")]

@@ -20,6 +20,12 @@ pub struct Session {
     /// The attempt that the channel named as current. A new attempt voids this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub confirmed: Option<AttemptRef>,
+    /// The day's total that its price counts toward, on an account with a daily cap.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<UsageKey>,
+    /// The address and exact amount reserved for it, on a watched account.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub slot: Option<Slot>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -89,6 +95,11 @@ impl Session {
 
     pub fn success_of(&self, reference: &AttemptRef) -> Option<&Success> {
         self.attempt(reference)?.success()
+    }
+
+    /// Takes an ending that comes with no time of its own, unless one is stored.
+    pub(crate) fn end(&mut self, kind: Option<EndingKind>) {
+        self.ending = self.ending.or(kind.map(|kind| Ending { kind, at: None }));
     }
 
     pub fn took_money(&self) -> bool {

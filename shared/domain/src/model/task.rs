@@ -81,6 +81,14 @@ pub enum Work {
         refund_no: RefundNo,
         reason: Option<String>,
     },
+    QueryRefund {
+        source: Source,
+        lead: RefundLead,
+    },
+    /// One for each watched account. It never finishes.
+    WatchAccount {
+        source: Source,
+    },
     /// Tells the desk, with the deadline for evidence.
     ReportDispute {
         claim: ClaimKey,
@@ -214,6 +222,8 @@ impl Work {
             Self::ExpireOrder { order_no } | Self::AccountForRefund { order_no } => key(format_args!("{order_no}")),
             Self::ConfirmRefund { refund_no, .. } => key(format_args!("{refund_no}")),
             Self::SendRefund { refund_no, .. } => TaskKey::send_refund(refund_no),
+            Self::QueryRefund { source, lead } => key(format_args!("{}:{}", source.account, lead.refund)),
+            Self::WatchAccount { source } => key(format_args!("{}", source.account)),
             Self::ReportDispute { claim, .. } => key(format_args!("{claim}")),
             Self::OpenCase { case, .. } => key(format_args!("{case}")),
             Self::Page { task, round, .. } => key(format_args!("{task}:{round}")),

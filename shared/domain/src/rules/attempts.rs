@@ -20,6 +20,7 @@ pub(super) fn hear(draft: &mut Draft<'_>, source: &Source, fact: &AttemptFact) -
         return Ok(outcome);
     }
     date(&mut order[no], &fact.attempt, fact.created_at);
+    order[no].end(fact.ending);
     let mut outcome = match &fact.report {
         Some(report) => weigh(draft, &mut order, no, &fact.attempt, report)?,
         None => Outcome::Applied,

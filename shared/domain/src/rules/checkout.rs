@@ -3,11 +3,16 @@
 
 use std::time::Duration;
 
-use super::{cases, deliveries, follow_up, once, ownership, polling, routing, routing::Choice};
+use super::{
+    caps, cases, deliveries, follow_up, once, ownership, polling,
+    routing::{self, Choice, Route},
+};
 use crate::{Draft, Halt, model::*};
 
 /// Time for the commits on either side of the call to the channel.
 const OPENING_SLACK: Duration = Duration::from_secs(5);
+/// For one request.
+const MAX_ACCOUNTS_TRIED: usize = 3;
 
 #[derive(Debug, Clone)]
 pub struct NewOrder {
@@ -58,16 +63,16 @@ pub fn create(draft: &mut Draft<'_>, caller: &Caller, new: &NewOrder, choice: &C
         unsent: Vec::new(),
         waiters: Vec::new(),
     };
-    let (source, price) = routing::route(draft.policy, choice, &order)?;
-    if new.expected_minor.is_some_and(|expected| expected != price.minor()) {
-        return Err(Refusal::PriceChanged(price).into());
+    let route = routing::route(draft, choice, &order, &[])?;
+    if new.expected_minor.is_some_and(|expected| expected != route.price.minor()) {
+        return Err(Refusal::PriceChanged(route.price).into());
     }
     draft.order_no = Some(order.no.clone());
     let Purchase { biz_ref, customer_id, customer_email, .. } = &order.purchase;
     for text in [biz_ref, customer_id, customer_email].into_iter().flatten() {
         draft.put(Label { text: Label::digest(text), order_no: order.no.clone(), created_at: draft.now });
     }
-    Ok(begin_opening(draft, caller, order, source, price))
+    Ok(begin_opening(draft, caller, order, route))
 }
 
 pub fn retry(
@@ -81,8 +86,7 @@ pub fn retry(
         return Ok(Started::Repeat(receipt));
     }
     let order = draft.order(order_no)?;
-    let ours = |session: &&Session| matches!(session.stage, Stage::Opening { token, .. } if token == caller.token);
-    if let Some(no) = order.sessions.iter().find(ours).map(|session| session.no) {
+    if let Some(no) = being_opened_by(&order, caller) {
         return Ok(Started::Opening(Box::new(order), no));
     }
     if !order.is_pending() || draft.now >= order.expires_at {
@@ -94,12 +98,48 @@ pub fn retry(
     if order.sessions.len() >= MAX_SESSIONS {
         return Err(Refusal::TooManySessions.into());
     }
-    let (source, price) = routing::route(draft.policy, choice, &order)?;
-    Ok(begin_opening(draft, caller, order, source, price))
+    let route = routing::route(draft, choice, &order, &[])?;
+    Ok(begin_opening(draft, caller, order, route))
 }
 
-fn begin_opening(draft: &mut Draft<'_>, caller: &Caller, mut order: Order, source: Source, price: Money) -> Started {
-    let no = SessionNo(order.sessions.len() as u8 + 1);
+/// The channel failed to open the last of `tried`, so no buyer has seen it. Gives it up and begins a session at another
+/// account. With `None` there is none to try, and nothing is written.
+pub fn fall_back(
+    draft: &mut Draft<'_>,
+    caller: &Caller,
+    order_no: &OrderNo,
+    tried: &[SessionNo],
+    choice: &Choice,
+) -> Result<Option<Started>, Halt> {
+    let mut order = draft.order(order_no)?;
+    let Some(no) = being_opened_by(&order, caller) else { return Ok(None) };
+    if !tried.contains(&no) {
+        return Ok(Some(Started::Opening(Box::new(order), no)));
+    }
+    let in_time = order[no].is_opening(draft.now) && draft.now < order.expires_at;
+    if !in_time || !order.is_pending() || order.sessions.len() >= MAX_SESSIONS || tried.len() >= MAX_ACCOUNTS_TRIED {
+        return Ok(None);
+    }
+    let tried: Vec<_> = tried.iter().map(|no| order[*no].source.clone()).collect();
+    let route = match routing::route(draft, choice, &order, &tried) {
+        Err(Halt::Refused(_)) => return Ok(None),
+        route => route?,
+    };
+    draft.note(Ruling::FellBack);
+    order[no].stage = Stage::Failed;
+    caps::release_unpaid(draft, &mut order)?;
+    once::read_own(draft, caller)?;
+    Ok(Some(begin_opening(draft, caller, order, route)))
+}
+
+/// Finds this request's own commit, should its reply have been lost.
+fn being_opened_by(order: &Order, caller: &Caller) -> Option<SessionNo> {
+    let ours = |session: &&Session| matches!(session.stage, Stage::Opening { token, .. } if token == caller.token);
+    order.sessions.iter().find(ours).map(|session| session.no)
+}
+
+fn begin_opening(draft: &mut Draft<'_>, caller: &Caller, mut order: Order, route: Route) -> Started {
+    let (no, Route { source, price, usage, slot }) = (order.next_session(), route);
     let deadline = draft.now + draft.policy.timing.http_timeout + OPENING_SLACK;
     order.sessions.push(Session {
         no,
@@ -111,6 +151,8 @@ fn begin_opening(draft: &mut Draft<'_>, caller: &Caller, mut order: Order, sourc
         attempts: Vec::new(),
         seen: 0,
         confirmed: None,
+        usage,
+        slot,
     });
     polling::start(draft, &order, no);
     once::remember(draft, caller, Receipt::ChannelFailed(order.no.clone()), Some(deadline));
@@ -145,9 +187,7 @@ pub fn record_opening(
             Receipt::ChannelFailed(order.no.clone())
         }
     };
-    if let Some(idempotency) = &caller.idempotency {
-        draft.read::<Request>(&idempotency.key)?;
-    }
+    once::read_own(draft, caller)?;
     once::remember(draft, caller, receipt.clone(), None);
     follow_up::save(draft, order)?;
     Ok(receipt)

@@ -57,8 +57,7 @@ pub(super) fn finish_confirm(
     if let Reply::Attempt(Some(answer)) = reply {
         let session = &order[refund.session];
         if answer.attempt != refund.attempt || !answer.origin.fits(order_no, session) {
-            let evidence =
-                cases::about(session, &refund.attempt).with_origin(&answer.origin).with("refund_no", refund_no);
+            let evidence = cases::about_refund(&order, &refund).with_origin(&answer.origin);
             queries::answer_mismatch(draft, &order, refund.session, evidence);
             return Ok(Verdict::Done);
         }

@@ -1,11 +1,12 @@
 //! What any change to an order may set off. Every rule saves its order through here, so none can forget.
 
-use super::{schedule, waiting};
+use super::{caps, schedule, waiting};
 use crate::{Draft, Halt, model::*};
 
 pub(super) fn save(draft: &mut Draft<'_>, mut order: Order) -> Result<(), Halt> {
     let before = draft.order(&order.no)?;
     withdraw_offers(draft, &mut order);
+    caps::release_unpaid(draft, &mut order)?;
     let now = draft.now;
     let doubt = |order: &Order| waiting::session_in_doubt(order, now).map(|session| (session.no, session.seen));
     if let Some((session, seen)) = doubt(&order).filter(|after| Some(*after) != doubt(&before)) {

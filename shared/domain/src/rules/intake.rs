@@ -1,9 +1,9 @@
 //! Events. Each ends done, waiting or in a case, and is acknowledged only once that is committed.
 
 use super::{
-    attempts, cases, disputes, endings, refunds,
+    attempts, cases, disputes, endings, leads, refunds,
     schedule::{self, Verdict},
-    waiting,
+    transfers, waiting,
 };
 use crate::{Draft, Halt, model::*};
 
@@ -25,6 +25,20 @@ pub fn receive(draft: &mut Draft<'_>, callback: &Event) -> Result<Outcome, Halt>
         (_, true) => schedule::end(draft, &TaskKey::reprocess(&key), TaskState::Succeeded(draft.now))?,
     }
     Ok(outcome)
+}
+
+/// Takes a fact that no callback brought, as an event with no body.
+pub(super) fn receive_found(
+    draft: &mut Draft<'_>,
+    source: &Source,
+    id: EventId,
+    type_name: &str,
+    fact: Fact,
+) -> Result<Outcome, Halt> {
+    let (source, type_name, state) = (source.clone(), type_name.parse().ok(), EventState::Received);
+    let event = Event { source, id, type_name, fact, received_at: draft.now, order_no: None, state, body: [].into() };
+    draft.order_no = None;
+    receive(draft, &event)
 }
 
 /// Stores a callback for later without touching its order, when the order is too busy to commit to.
@@ -78,6 +92,8 @@ fn apply(draft: &mut Draft<'_>, event: &Event) -> Result<Outcome, Halt> {
         Fact::Attempt(fact) => attempts::hear(draft, &event.source, fact),
         Fact::Ending(fact) => endings::hear(draft, &event.source, fact),
         Fact::Refund(fact) => refunds::hear(draft, event, fact),
+        Fact::RefundLead(lead) => leads::hear(draft, &event.source, lead),
+        Fact::Transfer(transfer) => transfers::hear(draft, &event.source, transfer),
         Fact::Dispute(dispute) => disputes::hear(draft, event, dispute),
         Fact::Malformed(fact) => cases::malformed(draft, event, fact),
         Fact::Unhandled => Ok(Outcome::Ignored),

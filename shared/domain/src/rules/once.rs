@@ -45,6 +45,11 @@ fn spend_nonce(draft: &mut Draft<'_>, caller: &Caller) -> bool {
     true
 }
 
+/// For a later commit of a request that has been admitted, before it remembers its result again.
+pub(super) fn read_own(draft: &mut Draft<'_>, caller: &Caller) -> Result<(), Halt> {
+    caller.idempotency.iter().try_for_each(|idempotency| draft.read::<Request>(&idempotency.key).map(drop))
+}
+
 /// Keeps the request's result for its repeats.
 pub(super) fn remember(draft: &mut Draft<'_>, caller: &Caller, receipt: Receipt, running_until: Option<Timestamp>) {
     let Some(idempotency) = caller.idempotency.clone() else { return };

@@ -1,6 +1,6 @@
 //! Making work run again, or sooner, at an operator's word. Each is safe to repeat.
 
-use super::{deliveries, schedule};
+use super::{deliveries, schedule, watching};
 use crate::{Draft, Halt, model::*};
 
 /// Brings back a failed task with all its tries, or makes a pending one due now.
@@ -45,6 +45,8 @@ pub fn ask_channel(draft: &mut Draft<'_>, order_no: &OrderNo) -> Result<usize, H
             None => schedule::queue(draft, work),
         }
     }
+    let watched: Vec<_> = order.sessions.iter().filter(|session| session.slot.is_some()).collect();
+    watched.iter().try_for_each(|session| watching::look_now(draft, &session.source))?;
     for refund in &order.refunds {
         let confirm = Work::ConfirmRefund { order_no: order_no.clone(), refund_no: refund.no.clone() };
         match refund.state {
@@ -53,5 +55,5 @@ pub fn ask_channel(draft: &mut Draft<'_>, order_no: &OrderNo) -> Result<usize, H
             RefundState::Confirmed | RefundState::Failed(_) => {}
         }
     }
-    Ok(sessions.len())
+    Ok(sessions.len() + watched.len())
 }

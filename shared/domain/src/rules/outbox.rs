@@ -1,8 +1,9 @@
 //! Running tasks: claim, renew, finish. A worker changes nothing unless the task still bears its token.
 
 use super::{
-    alerts, confirming, deliveries, expiry, intake, polling, queries, refunding,
+    alerts, confirming, deliveries, expiry, intake, leads, polling, queries, refunding,
     schedule::{self, Plan, Verdict},
+    watching,
 };
 use crate::{Draft, Halt, model::*};
 
@@ -73,6 +74,8 @@ pub fn finish(draft: &mut Draft<'_>, job: &Job, reply: &Reply) -> Result<bool, H
             confirming::finish_confirm(draft, &task, order_no, refund_no, reply)?
         }
         Work::SendRefund { order_no, refund_no, .. } => refunding::finish(draft, &task, order_no, refund_no, reply)?,
+        Work::QueryRefund { source, .. } => leads::finish(draft, source, reply)?,
+        Work::WatchAccount { source } => watching::finish(draft, source, reply)?,
         _ if *reply != Reply::Accepted => schedule::failed(reply),
         Work::OpenCase { case, .. } if matches!(job.errand, Errand::TellDesk(_)) => {
             Verdict::Next(Work::OpenCase { case: case.clone(), desk_told: true })
@@ -88,11 +91,15 @@ fn plan(draft: &mut Draft<'_>, task: &Task) -> Result<Plan, Halt> {
         Work::ReprocessEvent { event } => intake::reprocess(draft, task, event).map(Plan::Settled),
         Work::QueryAttempt { source, attempt, .. } => queries::plan_attempt(draft, source, attempt),
         Work::QuerySession { order_no, session, .. } => queries::plan_session(draft, order_no, *session),
-        Work::PollSession { order_no, session, listing } => polling::plan(draft, order_no, *session, listing.is_some()),
+        Work::PollSession { order_no, session, listing } => {
+            polling::plan(draft, task, order_no, *session, listing.is_some())
+        }
         Work::CloseSession { order_no, session } => expiry::plan_close(draft, order_no, *session),
         Work::ExpireOrder { order_no } => expiry::run(draft, order_no).map(Plan::Settled),
         Work::ConfirmRefund { order_no, refund_no } => confirming::plan_confirm(draft, order_no, refund_no),
-        Work::SendRefund { order_no, refund_no, reason } => refunding::plan(draft, order_no, refund_no, reason),
+        Work::SendRefund { order_no, refund_no, reason } => refunding::plan(draft, task, order_no, refund_no, reason),
+        Work::QueryRefund { source, lead } => Ok(Plan::Call(Errand::QueryRefund(source.clone(), lead.clone()))),
+        Work::WatchAccount { source } => watching::plan(draft, source),
         Work::ReportDispute { context, .. } => Ok(alerts::plan_dispute(draft, &task.work.key(), context)),
         Work::AccountForRefund { order_no } => confirming::account_for(draft, order_no).map(Plan::Settled),
         Work::OpenCase { case, desk_told } => alerts::plan_case(draft, case, *desk_told),

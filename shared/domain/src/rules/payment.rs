@@ -79,7 +79,8 @@ pub(super) fn accept(
         draft.note(Ruling::FoundRefunded);
         schedule::queue_at(draft, Work::AccountForRefund { order_no: order.no.clone() }, draft.now + DAY);
     } else {
-        let late = order.closure == Some(Closure::Expired);
+        // A watched account's orders expire some time after their deadline, so there the block's time tells.
+        let late = order.closure == Some(Closure::Expired) || (order[no].slot.is_some() && paid_at > order.expires_at);
         draft.note(if late { Ruling::PaidLate } else { Ruling::Paid });
         if order.newest_session().is_some_and(|newest| newest.no > no) {
             draft.note(Ruling::PaidOnSupersededSession);

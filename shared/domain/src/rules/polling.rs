@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::{
     attempts, cases, expiry, follow_up, queries,
     schedule::{self, Plan, Verdict},
+    watching,
 };
 use crate::{Draft, Halt, model::*};
 
@@ -19,7 +20,13 @@ pub(super) fn start(draft: &mut Draft<'_>, order: &Order, no: SessionNo) {
     schedule::queue_at(draft, work, order.expires_at.min(draft.now + draft.policy.timing.poll_after));
 }
 
-pub(super) fn plan(draft: &mut Draft<'_>, order_no: &OrderNo, no: SessionNo, listing: bool) -> Result<Plan, Halt> {
+pub(super) fn plan(
+    draft: &mut Draft<'_>,
+    task: &Task,
+    order_no: &OrderNo,
+    no: SessionNo,
+    listing: bool,
+) -> Result<Plan, Halt> {
     let mut order = draft.order(order_no)?;
     if let Stage::Opening { deadline, .. } = order[no].stage {
         if order[no].is_opening(draft.now) {
@@ -27,6 +34,11 @@ pub(super) fn plan(draft: &mut Draft<'_>, order_no: &OrderNo, no: SessionNo, lis
         }
         draft.note(Ruling::OpeningAbandoned);
         order[no].stage = Stage::Failed;
+    }
+    if order[no].slot.is_some()
+        && let Some(verdict) = watching::follow(draft, task, &order, no)?
+    {
+        return follow_up::save(draft, order).map(|()| Plan::Settled(verdict));
     }
     let session = &order[no];
     let traits = draft.policy.traits(&session.source);

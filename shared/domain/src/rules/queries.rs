@@ -11,7 +11,8 @@ use super::{
 use crate::{Draft, Halt, model::*};
 
 pub(super) fn handle(order: &Order, no: SessionNo) -> Option<SessionHandle> {
-    Some(SessionHandle { order_no: order.no.clone(), no, reference: order[no].reference()?.clone() })
+    let Stage::Opened { reference, expires_at, .. } = order[no].stage.clone() else { return None };
+    Some(SessionHandle { order_no: order.no.clone(), no, reference, expires_at })
 }
 
 pub(super) fn is_stale(job: &Job, session: &Session) -> bool {
@@ -127,7 +128,7 @@ pub(super) fn learn_session(
         answer_mismatch(draft, order, no, evidence);
         return Ok(false);
     }
-    order[no].ending = order[no].ending.or(answer.ending.map(|kind| Ending { kind, at: None }));
+    order[no].end(answer.ending);
     let Some(attempt) = &answer.current_attempt else { return Ok(true) };
     if attempts::enrol(draft, order, no, attempt, true, &evidence)?.is_some() {
         return Ok(false);

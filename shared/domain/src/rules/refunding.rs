@@ -101,12 +101,10 @@ pub(super) fn reserve(draft: &mut Draft<'_>, order: &mut Order, start: Start) ->
 /// What the attempt collected, less all that has gone back or may be going.
 fn left_of(order: &Order, session: SessionNo, attempt: &AttemptRef) -> Option<Money> {
     let collected = order[session].success_of(attempt)?.collected;
-    let all_gone = order.is_paid_by(session, attempt) && order.status() == OrderStatus::Refunded;
-    Some(collected.less(if all_gone {
-        MAX_MINOR
-    } else {
-        order.total_refunds(session, attempt, |refund| !refund.has_failed())
-    }))
+    if order.is_paid_by(session, attempt) && order.status() == OrderStatus::Refunded {
+        return Some(collected.less(collected.minor()));
+    }
+    Some(collected.less(order.total_refunds(session, attempt, |refund| !refund.has_failed())))
 }
 
 pub(super) fn reserved(order: &Order, refund_no: &RefundNo) -> Option<Refund> {
@@ -116,15 +114,18 @@ pub(super) fn reserved(order: &Order, refund_no: &RefundNo) -> Option<Refund> {
 /// The `send_refund` task.
 pub(super) fn plan(
     draft: &mut Draft<'_>,
+    task: &Task,
     order_no: &OrderNo,
     refund_no: &RefundNo,
     reason: &Option<String>,
 ) -> Result<Plan, Halt> {
     let order = draft.order(order_no)?;
-    Ok(match reserved(&order, refund_no) {
-        Some(refund) => Plan::Call(Errand::SendRefund(order[refund.session].source.clone(), refund, reason.clone())),
-        None => Plan::Settled(Verdict::Done),
-    })
+    let Some(refund) = reserved(&order, refund_no) else { return Ok(Plan::Settled(Verdict::Done)) };
+    let session = &order[refund.session];
+    let collected = session.success_of(&refund.attempt).map_or(refund.amount, |success| success.collected);
+    let tried_for = ((task.round, task.waits, task.tries) != (0, 0, 1)).then(|| draft.now.since(task.since));
+    let payout = Payout { refund, reason: reason.clone(), collected, tried_for };
+    Ok(Plan::Call(Errand::SendRefund(session.source.clone(), payout)))
 }
 
 pub(super) fn finish(
@@ -138,7 +139,7 @@ pub(super) fn finish(
     let Some(refund) = reserved(&order, refund_no) else { return Ok(Verdict::Done) };
     match reply {
         Reply::Refund(RefundAnswer::Made(fact)) => match refunds::weigh(draft, order, refund, fact)? {
-            Outcome::Applied if fact.result == RefundResult::Pending => {
+            Outcome::Applied if !fact.result.is_final() => {
                 let give_up = Verdict::GiveUp(FailureName::RefundUnconfirmed.into());
                 Ok(schedule::later_within(draft, task, PATIENCE, give_up))
             }

@@ -28,8 +28,10 @@ pub(super) fn hear(draft: &mut Draft<'_>, event: &Event, fact: &RefundFact) -> R
         draft.note(Ruling::RefundMatched);
         return weigh(draft, order, ours, fact);
     }
-    if fact.result == RefundResult::Pending {
-        return Ok(Outcome::Ignored);
+    match fact.result {
+        RefundResult::Pending => return Ok(Outcome::Ignored),
+        RefundResult::Stalled => return Ok(object(draft, Reason::RefundStalled, &order, no, fact)),
+        RefundResult::Succeeded | RefundResult::Failed(_) => {}
     }
     let no_room = (order.refunds.len() >= MAX_REFUNDS).then_some(Reason::LimitReached);
     if let Some(reason) = objection(draft, &order, no, fact).or(no_room) {
@@ -67,7 +69,7 @@ pub(super) fn weigh(
     fact: &RefundFact,
 ) -> Result<Outcome, Halt> {
     let same_result = match fact.result {
-        RefundResult::Pending => true,
+        RefundResult::Pending | RefundResult::Stalled => true,
         RefundResult::Succeeded => !known.has_failed(),
         RefundResult::Failed(_) => !known.has_succeeded(),
     };
@@ -84,7 +86,10 @@ pub(super) fn weigh(
     if known.reference.is_none() && !claim_id(draft, &order, known.session, &fact.refund)? {
         return conflict(draft, &order, &known, fact);
     }
-    if fact.result != RefundResult::Pending {
+    if fact.result == RefundResult::Stalled {
+        object(draft, Reason::RefundStalled, &order, known.session, fact);
+    }
+    if fact.result.is_final() {
         schedule::end(draft, &TaskKey::send_refund(&known.no), TaskState::Succeeded(draft.now))?;
     }
     record(draft, &mut order, Refund { reference: Some(fact.refund.clone()), ..known }, &fact.result);
@@ -149,7 +154,7 @@ pub(super) fn record(draft: &mut Draft<'_>, order: &mut Order, refund: Refund, r
     // It moves to the end, so that those that succeed stand in booking order.
     order.refunds.retain(|other| other.no != refund.no);
     match result {
-        RefundResult::Pending => order.refunds.push(refund),
+        RefundResult::Pending | RefundResult::Stalled => order.refunds.push(refund),
         RefundResult::Succeeded => book(draft, order, refund),
         RefundResult::Failed(code) => fail(draft, order, refund, code),
     }

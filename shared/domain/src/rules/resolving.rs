@@ -3,7 +3,7 @@
 use super::{
     follow_up, payment,
     refunding::{self, Start},
-    refunds,
+    refunds, transfers,
 };
 use crate::{Draft, Halt, model::*};
 
@@ -14,6 +14,8 @@ pub struct Resolve {
     pub note: String,
     /// Of the transfer, for a refund made by hand.
     pub reference: Option<RefundRef>,
+    /// Whose an unmatched transfer is.
+    pub order_no: Option<OrderNo>,
     pub token: Token,
 }
 
@@ -28,6 +30,17 @@ pub fn resolve(draft: &mut Draft<'_>, request: &Resolve) -> Result<Case, Halt> {
         Some(resolution) if resolution.token == request.token => return Ok(case),
         Some(_) => return Err(Refusal::CaseResolved.into()),
         None => draft.order_no = case.order_no.clone(),
+    }
+    match (&case.matter, request.action, &request.order_no) {
+        (Some(Matter::Transfer(source, transfer)), Action::Accept | Action::Refund, Some(order_no)) => {
+            let no = transfers::attach(draft, order_no, source, transfer)?;
+            (case.order_no, case.matter) = (Some(order_no.clone()), Some(Matter::Surplus(no, transfer.attempt())));
+        }
+        (Some(Matter::Transfer(..)), Action::Accept | Action::Refund, None) => {
+            return unfit("give the order_no of the order that this transfer was meant for");
+        }
+        (_, _, Some(_)) => return unfit("only accepting or refunding an unmatched transfer takes an order_no"),
+        (_, _, None) => {}
     }
     match (case.order_no.as_ref().zip(case.matter.as_ref()), request.action, &request.reference) {
         (Some((order_no, Matter::RefundByHand(refund_no))), action, reference) => {
@@ -53,7 +66,7 @@ pub fn resolve(draft: &mut Draft<'_>, request: &Resolve) -> Result<Case, Halt> {
             refunding::reserve(draft, &mut order, start)?;
             follow_up::save(draft, order)?;
         }
-        (None, ..) => return unfit("this case holds no surplus, so it can only be dismissed"),
+        _ => return unfit("this case holds no surplus, so it can only be dismissed"),
     }
     let Resolve { action, note, reference, token, .. } = request.clone();
     case.resolution = Some(Resolution { action, note, reference, at: draft.now, token });

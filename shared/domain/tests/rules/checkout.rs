@@ -206,7 +206,12 @@ fn a_retry_supersedes_the_old_session_and_closes_it_where_the_channel_can() {
     world.retry("plain", "S2");
     assert_eq!((world.tasks(CloseSession), world.order().price()), (vec![], money("20 USDT")));
     world.retry("clink", "S3");
-    let handle = SessionHandle { order_no: id("pl_1"), no: SessionNo(2), reference: id("S2") };
+    let handle = SessionHandle {
+        order_no: id("pl_1"),
+        no: SessionNo(2),
+        reference: id("S2"),
+        expires_at: world.order().expires_at + 14 * DAY,
+    };
     assert_eq!(world.answer(CloseSession, error()), Errand::CloseSession(source("plain"), handle));
     world.answer(CloseSession, Reply::Accepted);
     assert!(world.task(CloseSession).is_finished());

@@ -5,6 +5,7 @@ mod checkout;
 mod commits;
 mod deliveries;
 mod disputes;
+mod leads;
 mod operator;
 mod outbox;
 mod ownership;
@@ -14,9 +15,11 @@ mod queries;
 mod refunding;
 mod refunds;
 mod resolving;
+mod routing;
 mod said;
 mod sessions;
 mod values;
+mod watching;
 mod world;
 
 mod prelude {

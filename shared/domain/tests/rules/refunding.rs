@@ -30,7 +30,9 @@ fn a_refund_is_reserved_sent_and_announced_under_the_merchants_reference() {
     assert_eq!(world.get::<Claim>(&ClaimKey::refund_no(&refund.no)).holder, Holder::Ours(id("pl_1"), SessionNo(1)));
 
     let sent = world.answer(SendRefund, made(&refund, "R", Succeeded));
-    assert_eq!(sent, Errand::SendRefund(source("main"), refund.clone(), Some("why".into())));
+    let payout =
+        Payout { refund: refund.clone(), reason: Some("why".into()), collected: money("19.99 USD"), tried_for: None };
+    assert_eq!(sent, Errand::SendRefund(source("main"), payout));
     assert_eq!(
         (totals(&world), world.order().status(), world.next(SendRefund)),
         ((0, 500), OrderStatus::PartiallyRefunded, None)
@@ -109,7 +111,9 @@ fn a_repeated_reference_returns_the_same_refund_and_a_repeated_key_the_first_res
 fn an_unknown_outcome_stays_reserved_is_sent_again_the_same_and_in_the_end_pages() {
     let mut world = fulfilled();
     let refund = world.refund("r1", 500).unwrap();
-    assert_eq!(world.answer(SendRefund, error()), world.answer(SendRefund, error()));
+    for _ in 0..2 {
+        assert!(matches!(world.answer(SendRefund, error()), Errand::SendRefund(_, payout) if payout.refund == refund));
+    }
     world.answer_always(SendRefund, &error());
     assert_eq!((totals(&world), world.tasks(Page).len()), ((500, 0), 1));
     world.hear(callback(ours(&refund, "R", Succeeded)));
@@ -135,7 +139,7 @@ fn an_accepted_refund_whose_callback_is_lost_is_polled_at_no_cost_in_tries() {
     let mut never = world.clone();
     // The refund exists, so a refusal now is an error and frees nothing.
     assert!(
-        matches!(world.answer(SendRefund, refused()), Errand::SendRefund(_, asked, _) if asked.reference == Some(id("R")))
+        matches!(world.answer(SendRefund, refused()), Errand::SendRefund(_, asked) if asked.refund.reference == Some(id("R")))
     );
     world.answer(SendRefund, made(&refund, "R", Succeeded));
     assert_eq!((totals(&world), world.tasks(Page)), ((0, 500), vec![]));

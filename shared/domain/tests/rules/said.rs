@@ -70,7 +70,13 @@ impl Said {
 }
 
 fn attempt(attempt: &str, created_at: Option<Timestamp>, report: Option<Report>) -> Said {
-    Said::new(Fact::Attempt(AttemptFact { origin: origin("pl_1", "S1"), attempt: id(attempt), created_at, report }))
+    Said::new(Fact::Attempt(AttemptFact {
+        origin: origin("pl_1", "S1"),
+        attempt: id(attempt),
+        created_at,
+        report,
+        ending: None,
+    }))
 }
 
 pub fn created(name: &str, at: i64) -> Said {

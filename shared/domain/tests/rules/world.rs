@@ -35,7 +35,7 @@ pub struct World {
 }
 
 pub fn choice(method: &str) -> Choice {
-    Choice { method: id(method), currency: None, region: None, render_type: None }
+    Choice::of(id(method))
 }
 
 pub fn new_order(order_no: &str) -> NewOrder {
@@ -78,13 +78,8 @@ pub fn opened(session: &str) -> Opened {
 impl World {
     /// Two accounts at a channel like Clink, and one at a plain channel that can close a session and nothing else.
     pub fn new() -> Self {
-        let account = |name, currencies: &[&str], traits| Account {
-            source: source(name),
-            enabled: true,
-            region: None,
-            currencies: currencies.iter().map(|code| id(code)).collect(),
-            render_types: vec![RenderType::Redirect],
-            traits,
+        let account = |name, currencies: &[&str], traits| {
+            Account::new(source(name), currencies.iter().map(|code| id(code)).collect(), traits)
         };
         let plain = Traits {
             answers_queries: false,
@@ -103,6 +98,7 @@ impl World {
                 account("plain", &["USDT", "USD"], plain),
             ],
             methods: BTreeMap::new(),
+            routing: Routing::default(),
             systems: [(id("shop"), Subscription { topics: Topic::VARIANTS.to_vec(), max_tries: 20 })].into(),
             has_desk: true,
             has_pager: true,

@@ -1,0 +1,140 @@
+//! Reading a watched account. One task does it for the whole account, and its cursor moves only in the commit that
+//! records what was found. An order's expiry waits for that cursor.
+
+use std::time::Duration;
+
+use super::{
+    cases, intake,
+    schedule::{self, Plan, Verdict},
+};
+use crate::{Draft, Halt, model::*};
+
+/// Each pass reads this much again, since transfers can be listed late.
+const OVERLAP: Duration = Duration::from_mins(10);
+/// The gap between passes while no buyer is waiting.
+const IDLE_GAP: Duration = Duration::from_mins(10);
+/// How long a listed transaction may lack a receipt, and hold the cursor back, before a person is asked.
+const RECEIPT_PATIENCE: Duration = Duration::from_hours(1);
+/// Each can bring an event, a claim, a label, an order, a case and tasks, and a commit holds 100 items.
+const TRANSFERS_PER_COMMIT: usize = 6;
+const MAX_KNOWN: usize = 500;
+
+/// The stored cursor, or one that begins now.
+pub(super) fn cursor(draft: &Draft<'_>, source: &Source) -> Result<Cursor, Halt> {
+    Ok(draft.glance(&source.account)?.unwrap_or_else(|| Cursor {
+        account: source.account.clone(),
+        began_at: draft.now,
+        clear_to: draft.now,
+        position: None,
+        held_at: None,
+        partial: None,
+        known: Vec::new(),
+        busy_until: draft.now,
+    }))
+}
+
+/// Runs the account's task now, even one that has failed.
+pub(super) fn look_now(draft: &mut Draft<'_>, source: &Source) -> Result<(), Halt> {
+    let (work, order_no) = (Work::WatchAccount { source: source.clone() }, draft.order_no.take());
+    schedule::wake(draft, &work.key())?;
+    schedule::queue(draft, work);
+    draft.order_no = order_no;
+    Ok(())
+}
+
+/// Stands in for polling a session. `None` once everything paid by the order's deadline has been recorded.
+pub(super) fn follow(
+    draft: &mut Draft<'_>,
+    task: &Task,
+    order: &Order,
+    no: SessionNo,
+) -> Result<Option<Verdict>, Halt> {
+    let (source, poll_after) = (&order[no].source, draft.policy.timing.poll_after);
+    let cursor = cursor(draft, source)?;
+    let stored = draft.glance::<Task>(&Work::WatchAccount { source: source.clone() }.key())?;
+    if stored.and_then(|task| task.due_at()).is_none_or(|at| at > draft.now + poll_after) {
+        look_now(draft, source)?;
+    }
+    if !order.is_pending() || cursor.clear_to >= order.expires_at {
+        return Ok(None);
+    }
+    draft.put(Cursor { busy_until: cursor.busy_until.max(order.expires_at), ..cursor });
+    let next = draft.now + schedule::gap(draft, poll_after, task.waits.saturating_sub(1));
+    Ok(Some(Verdict::Again(if draft.now < order.expires_at { order.expires_at } else { next })))
+}
+
+pub(super) fn plan(draft: &mut Draft<'_>, source: &Source) -> Result<Plan, Halt> {
+    let cursor = cursor(draft, source)?;
+    let from = cursor.position.unwrap_or_else(|| start_of_pass(&cursor));
+    let known = cursor.known.into_iter().map(|(_, transaction)| transaction).collect();
+    Ok(Plan::Call(Errand::Scan(source.clone(), ScanRequest { from, known })))
+}
+
+/// The first session's reservation begins a little before the cursor does.
+fn start_of_pass(cursor: &Cursor) -> Timestamp {
+    (cursor.clear_to - OVERLAP).max(cursor.began_at - Duration::from_mins(1))
+}
+
+pub(super) fn finish(draft: &mut Draft<'_>, source: &Source, reply: &Reply) -> Result<Verdict, Halt> {
+    let Reply::Scan(scan) = reply else { return Ok(schedule::failed(reply)) };
+    let mut cursor = cursor(draft, source)?;
+    cursor.position = record(draft, source, &mut cursor, scan)?.or(scan.more_from);
+    draft.order_no = None;
+    let verdict = if cursor.position.is_some() {
+        Verdict::Next(Work::WatchAccount { source: source.clone() })
+    } else {
+        end_pass(draft, source, &mut cursor, scan.head)
+    };
+    let start = start_of_pass(&cursor);
+    cursor.known.retain(|(at, _)| *at >= start);
+    cursor.known.drain(..cursor.known.len().saturating_sub(MAX_KNOWN));
+    draft.put(cursor);
+    Ok(verdict)
+}
+
+/// Gives the time to go on from, if there was more than one commit can take.
+fn record(draft: &mut Draft<'_>, source: &Source, cursor: &mut Cursor, scan: &Scan) -> Result<Option<Timestamp>, Halt> {
+    let mut room = TRANSFERS_PER_COMMIT;
+    for Transaction { reference, at, transfers } in &scan.transactions {
+        if room == 0 {
+            return Ok(Some(*at));
+        }
+        match transfers {
+            None if scan.head.since(*at) < RECEIPT_PATIENCE => {
+                cursor.held_at = Some(cursor.held_at.unwrap_or(*at).min(*at));
+                continue;
+            }
+            None => {
+                (room, draft.order_no) = (room - 1, None);
+                let evidence =
+                    Evidence::from_source(source).with("transaction", reference).with("block_time_ms", &at.0);
+                let conflict = [source.channel.as_str(), reference.as_str()];
+                cases::open(draft, Reason::UnreadableTransaction, &conflict, evidence);
+            }
+            Some(transfers) => {
+                let done = cursor.partial.take_if(|(partial, _)| partial == reference).map_or(0, |(_, done)| done);
+                let share: Vec<_> = transfers.iter().skip(done).take(room).collect();
+                for transfer in &share {
+                    let (id, fact) = (EventId(transfer.attempt().0), Fact::Transfer((*transfer).clone()));
+                    intake::receive_found(draft, source, id, "transfer", fact)?;
+                }
+                room -= share.len();
+                if done + share.len() < transfers.len() {
+                    cursor.partial = Some((reference.clone(), done + share.len()));
+                    return Ok(Some(*at));
+                }
+            }
+        }
+        cursor.known.push((*at, reference.clone()));
+    }
+    Ok(None)
+}
+
+fn end_pass(draft: &Draft<'_>, source: &Source, cursor: &mut Cursor, head: Timestamp) -> Verdict {
+    let pool = draft.policy.account(source).and_then(|account| account.pool.as_ref());
+    let listed_to = head - pool.map_or(OVERLAP, |pool| pool.index_lag);
+    let read_to = cursor.held_at.take().map_or(listed_to, |held_at| listed_to.min(Timestamp(held_at.0 - 1)));
+    cursor.clear_to = cursor.clear_to.max(read_to);
+    let Timing { poll_after, retry_cap, .. } = draft.policy.timing;
+    Verdict::Again(draft.now + if cursor.clear_to < cursor.busy_until { poll_after } else { IDLE_GAP.min(retry_cap) })
+}
