@@ -17,6 +17,7 @@ struct ResolveBody {
     action: Action,
     note: String,
     reference: Option<RefundRef>,
+    order_no: Option<OrderNo>,
 }
 
 #[derive(Deserialize)]
@@ -32,12 +33,13 @@ struct RedeliverBody {
 }
 
 pub async fn resolve(Operator(gateway): Operator, body: Body) -> Reply {
-    let ResolveBody { key, action, note, reference } = web::read_json(body).await?;
+    let ResolveBody { key, action, note, reference, order_no } = web::read_json(body).await?;
     if note.trim().is_empty() || note.chars().count() > MAX_NOTE_CHARS {
         return Err(ApiError::bad_request("note: must say why, in 1 to 2000 characters"));
     }
-    let case =
-        gateway.resolve_case(&Resolve { case: key, action, note, reference, token: Token(rand::random()) }).await?;
+    let case = gateway
+        .resolve_case(&Resolve { case: key, action, note, reference, order_no, token: Token(rand::random()) })
+        .await?;
     web::data(views::item(&case.into()))
 }
 

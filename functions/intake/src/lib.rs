@@ -9,7 +9,7 @@ use axum::{
     routing::post,
 };
 use paylatch_gateway::{
-    CallbackError, Deployment, Gateway,
+    Acknowledgement, CallbackError, Deployment, Gateway,
     web::{self, ApiError},
 };
 use serde::Deserialize;
@@ -38,11 +38,14 @@ async fn callback(
     let Path(Target { method, account }) = target.map_err(|_| ApiError::not_found())?;
     let body = web::read_body(body, MAX_CALLBACK_BYTES).await?;
     match gateway.callback(&method, account.as_deref(), &headers, &body).await {
-        Ok(acknowledgement) => {
-            Ok(([(CONTENT_TYPE, acknowledgement.content_type)], acknowledgement.body).into_response())
-        }
+        Ok(acknowledgement) => Ok(reply(StatusCode::OK, acknowledgement)),
+        Err(CallbackError::Forged(Some(rejection))) => Ok(reply(StatusCode::UNAUTHORIZED, rejection)),
         Err(error @ CallbackError::NoAccount) => Err(ApiError::new(StatusCode::BAD_REQUEST, "unknown_method", error)),
-        Err(error @ CallbackError::Forged) => Err(ApiError::unauthorized(error)),
+        Err(error @ CallbackError::Forged(None)) => Err(ApiError::unauthorized(error)),
         Err(CallbackError::Failed(error)) => Err(error.into()),
     }
+}
+
+fn reply(status: StatusCode, Acknowledgement { content_type, body }: Acknowledgement) -> Response {
+    (status, [(CONTENT_TYPE, content_type)], body).into_response()
 }

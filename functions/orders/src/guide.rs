@@ -45,7 +45,7 @@ pub async fn create(post: Post) -> Reply {
         metadata: None,
     };
     let method = "clink".parse().map_err(|_| Refusal::UnknownMethod)?;
-    let choice = Choice { method, currency: None, region: None, render_type: Some(RenderType::Redirect) };
+    let choice = Choice { render_type: Some(RenderType::Redirect), ..Choice::of(method) };
     let opening = Opening { caller: post.caller, choice, client: Client::default() };
     let receipt = post.gateway.create(&NewOrder { order_no, purchase, expected_minor: None }, &opening).await?;
     let (order_no, offer) = orders::offer(receipt)?;

@@ -73,15 +73,14 @@ pub async fn create(post: Post) -> Reply {
         metadata: purchase::metadata(request.metadata)?,
     };
     let order = NewOrder { order_no, purchase, expected_minor: request.expected_amount_minor };
-    let choice =
-        Choice { method: request.method, currency: request.currency, region: None, render_type: request.render_type };
+    let choice = Choice { currency: request.currency, render_type: request.render_type, ..Choice::of(request.method) };
     let opening = Opening { caller: post.caller, choice, client: request.client.unwrap_or_default() };
     opened(post.gateway.create(&order, &opening).await?)
 }
 
 pub async fn retry(OrderPath(order_no): OrderPath, post: Post) -> Reply {
     let Retry { method, currency, region, render_type, client, force } = web::parse(&post.body)?;
-    let choice = Choice { method, currency, region, render_type };
+    let choice = Choice { currency, region, render_type, ..Choice::of(method) };
     let opening = Opening { caller: post.caller, choice, client: client.unwrap_or_default() };
     opened(post.gateway.retry(&order_no, &opening, force.unwrap_or(false)).await?)
 }

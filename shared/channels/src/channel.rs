@@ -1,22 +1,32 @@
 //! What every channel can do, and the capabilities that only some have.
 
-use std::net::IpAddr;
+use std::{net::IpAddr, time::Duration};
 
 use async_trait::async_trait;
 use paylatch_domain::{model::*, rules::checkout::Opened};
 use reqwest::header::HeaderMap;
 use serde::Deserialize;
+use url::Url;
 
-use crate::http::Http;
+use crate::{http::Http, settings::Invalid};
 
 /// One account at one channel.
 #[async_trait]
 pub trait Channel: Send + Sync {
     fn capabilities(&self) -> Capabilities;
 
-    /// Whether it can charge exactly this amount.
-    fn can_charge(&self, _price: Money) -> bool {
+    /// Whether the account's keys fit each other. Each has been checked alone as it was read.
+    fn check_settings(&self) -> Result<(), Invalid> {
+        Ok(())
+    }
+
+    fn takes(&self, _currency: Currency) -> bool {
         true
+    }
+
+    /// If it cannot charge exactly this amount, what to do about it.
+    fn check_price(&self, _price: Money) -> Result<(), &'static str> {
+        Ok(())
     }
 
     async fn open_session(&self, http: &Http, request: &SessionRequest<'_>) -> Result<Opened, Failure>;
@@ -29,6 +39,11 @@ pub trait Channel: Send + Sync {
         Acknowledgement { content_type: "application/json", body: serde_json::json!({ "result": result }).to_string() }
     }
 
+    /// The body for a bad signature, where the channel expects one of its own.
+    fn rejection(&self) -> Option<Acknowledgement> {
+        None
+    }
+
     fn queries(&self) -> Option<&dyn Queries> {
         None
     }
@@ -38,6 +53,10 @@ pub trait Channel: Send + Sync {
     }
 
     fn refunds(&self) -> Option<&dyn Refunds> {
+        None
+    }
+
+    fn watching(&self) -> Option<&dyn Watching> {
         None
     }
 }
@@ -61,16 +80,49 @@ pub trait Closing: Send + Sync {
 #[async_trait]
 pub trait Refunds: Send + Sync {
     /// Called until the refund has a result. However often that is, the channel must pay out once for `refund.no`.
-    async fn send(&self, http: &Http, refund: &Refund, reason: Option<&str>) -> Result<RefundAnswer, Failure>;
+    async fn send(&self, http: &Http, payout: &Payout, callback_url: &Url) -> Result<RefundAnswer, Failure>;
+
+    /// For a channel whose callbacks give only a [`RefundLead`].
+    async fn find(&self, _http: &Http, _lead: &RefundLead) -> Result<RefundFact, Failure> {
+        Err(FailureName::NotConfigured.into())
+    }
 }
 
-/// See [`Traits`] for what each flag means to the rules.
+/// For a channel that sends no callbacks.
+#[async_trait]
+pub trait Watching: Send + Sync {
+    fn pool(&self) -> Pool;
+
+    /// Final transfers to our addresses, dust left out. An error is never an empty list.
+    async fn scan(&self, http: &Http, request: &ScanRequest) -> Result<Scan, Failure>;
+}
+
+/// See [`Account`] and [`Traits`] for what each means to the rules.
 #[derive(Debug, Clone, Copy)]
 pub struct Capabilities {
     pub render_types: &'static [RenderType],
+    pub needs: &'static [(RenderType, ClientField)],
     pub several_attempts: bool,
     pub attempts_resume: bool,
     pub keeps_refund_status: bool,
+    pub utc_offset_hours: i8,
+    /// The event types to subscribe to. Empty where each request names its own callback URL, or nothing calls back.
+    pub events: &'static [&'static str],
+}
+
+impl Capabilities {
+    /// Of a plain channel, with one attempt to a session.
+    pub(crate) const fn of(render_types: &'static [RenderType]) -> Self {
+        Self {
+            render_types,
+            needs: &[],
+            several_attempts: false,
+            attempts_resume: false,
+            keeps_refund_status: false,
+            utc_offset_hours: 0,
+            events: &[],
+        }
+    }
 }
 
 /// A session that has been committed as intended.
@@ -80,8 +132,32 @@ pub struct SessionRequest<'a> {
     pub session: &'a Session,
     pub return_url: &'a str,
     pub cancel_url: &'a str,
-    pub render_type: Option<RenderType>,
+    pub callback_url: &'a Url,
+    pub render_type: RenderType,
     pub client: &'a Client,
+    pub now: Timestamp,
+}
+
+impl SessionRequest<'_> {
+    /// Our reference for the session: at most 32 letters, digits or `_`.
+    pub(crate) fn own_reference(&self) -> String {
+        format!("{}_{}", self.order.no, self.session.no)
+    }
+
+    /// The order's deadline, moved into the range that the channel allows.
+    pub(crate) fn deadline_within(&self, shortest: Duration, longest: Duration) -> Timestamp {
+        self.order.expires_at.clamp(self.now + shortest, self.now + longest)
+    }
+}
+
+/// Whose a [`SessionRequest::own_reference`] is, at a channel that knows the session by it.
+pub(crate) fn origin_of(reference: Option<&str>) -> Origin {
+    let parts = reference.and_then(|reference| {
+        let (order_no, no) = reference.rsplit_once('_')?;
+        Some((order_no.parse().ok()?, SessionNo(no.parse().ok()?)))
+    });
+    let (order_no, session_no) = parts.unzip();
+    Origin { order_no, session_no, session_ref: reference.and_then(|reference| reference.parse().ok()) }
 }
 
 /// The buyer's device, for channels that need to know. It is passed on and never stored.
@@ -94,11 +170,28 @@ pub struct Client {
     pub locale: Option<Code>,
 }
 
+impl Client {
+    pub fn fields(&self) -> Vec<ClientField> {
+        let (ip, openid) = (self.ip.map(|_| ClientField::Ip), self.openid.as_ref().map(|_| ClientField::Openid));
+        ip.into_iter().chain(openid).collect()
+    }
+
+    pub(crate) fn is_on(&self, platforms: &[&str]) -> bool {
+        self.platform.as_ref().is_some_and(|own| platforms.iter().any(|one| own.as_str().eq_ignore_ascii_case(one)))
+    }
+}
+
 #[derive(Debug)]
 pub struct Callback<'a> {
     pub headers: &'a HeaderMap,
     pub body: &'a [u8],
     pub now: Timestamp,
+}
+
+impl Callback<'_> {
+    pub(crate) fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -30,12 +30,7 @@ enum Word {
 #[async_trait]
 impl Channel for Fake {
     fn capabilities(&self) -> Capabilities {
-        Capabilities {
-            render_types: &[RenderType::CryptoAddress],
-            several_attempts: false,
-            attempts_resume: false,
-            keeps_refund_status: false,
-        }
+        Capabilities::of(&[RenderType::CryptoAddress])
     }
 
     async fn open_session(&self, _: &Http, request: &SessionRequest<'_>) -> Result<Opened, Failure> {
@@ -62,7 +57,7 @@ impl Channel for Fake {
 #[async_trait]
 impl Refunds for Fake {
     /// It took no money, so it can always give it back at once.
-    async fn send(&self, _: &Http, refund: &Refund, _: Option<&str>) -> Result<RefundAnswer, Failure> {
+    async fn send(&self, _: &Http, Payout { refund, .. }: &Payout, _: &url::Url) -> Result<RefundAnswer, Failure> {
         Ok(RefundAnswer::Made(RefundFact {
             attempt: refund.attempt.clone(),
             refund: format!("fake-{}", refund.no).parse().map_err(|_| FailureName::ChannelRefused)?,
@@ -99,6 +94,7 @@ fn read(bytes: &[u8]) -> Option<Verified> {
         origin: Origin { order_no, session_no: None, session_ref: Some(body.provider_ref) },
         created_at: Some(Timestamp(0)),
         report: Some(Report { status, at: Timestamp(body.status as i64 + 1) }),
+        ending: None,
     };
     Some(Verified { id: Digest::of([bytes]).into(), type_name, fact: Fact::Attempt(fact) })
 }

@@ -3,7 +3,7 @@
 use std::{sync::OnceLock, time::Duration};
 
 use paylatch_domain::model::{Failure, FailureName};
-use reqwest::{Client, Method, RequestBuilder, StatusCode, redirect};
+use reqwest::{Client, Method, RequestBuilder, StatusCode, header::HeaderMap, redirect};
 use url::Url;
 
 /// A longer reply is cut here, and so fails to parse.
@@ -19,6 +19,7 @@ pub struct Http {
 #[derive(Debug)]
 pub struct HttpReply {
     pub status: StatusCode,
+    pub headers: HeaderMap,
     pub body: Vec<u8>,
 }
 
@@ -49,6 +50,6 @@ impl Http {
         {
             body.extend_from_slice(&chunk);
         }
-        Ok(HttpReply { status: response.status(), body })
+        Ok(HttpReply { status: response.status(), headers: std::mem::take(response.headers_mut()), body })
     }
 }

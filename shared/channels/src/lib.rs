@@ -1,11 +1,18 @@
 //! The ways to be paid. A channel's quirks end at its module: beyond it there are only facts and answers.
 
+mod alipay;
 mod channel;
+mod china;
 mod clink;
 mod fake;
 pub mod http;
+mod json;
+mod keys;
 pub mod registry;
 pub mod settings;
 pub mod signature;
+mod stripe;
+mod usdt;
+mod wechatpay;
 
 pub use channel::*;

@@ -6,9 +6,13 @@ use serde_json::{Map, Value};
 
 use crate::{
     Channel,
+    alipay::Alipay,
     clink::Clink,
     fake::Fake,
     settings::{self, Invalid},
+    stripe::Stripe,
+    usdt::Usdt,
+    wechatpay::WechatPay,
 };
 
 type Built = Result<Arc<dyn Channel>, Invalid>;
@@ -23,6 +27,10 @@ pub struct Entry {
 
 pub const CHANNELS: &[Entry] = &[
     Entry { name: "clink", local_only: false, build: build::<Clink> },
+    Entry { name: "stripe", local_only: false, build: build::<Stripe> },
+    Entry { name: "alipay", local_only: false, build: build::<Alipay> },
+    Entry { name: "wechatpay", local_only: false, build: build::<WechatPay> },
+    Entry { name: "usdt", local_only: false, build: build::<Usdt> },
     Entry { name: "fake", local_only: true, build: build::<Fake> },
 ];
 
@@ -31,5 +39,7 @@ pub fn find(name: &str) -> Option<&'static Entry> {
 }
 
 fn build<C: Channel + serde::de::DeserializeOwned + 'static>(keys: Map<String, Value>) -> Built {
-    Ok(Arc::new(settings::read::<C>(Value::Object(keys))?))
+    let channel: C = settings::read(Value::Object(keys))?;
+    channel.check_settings()?;
+    Ok(Arc::new(channel))
 }

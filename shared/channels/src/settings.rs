@@ -1,5 +1,8 @@
 //! Configuration values that check themselves, with errors that name the key and never show a secret.
 
+use std::time::Duration;
+
+use paylatch_domain::model::DAY;
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -15,6 +18,10 @@ pub struct Invalid {
 impl Invalid {
     pub fn new(key: impl Into<String>, problem: impl ToString) -> Self {
         Self { key: key.into(), problem: problem.to_string() }
+    }
+
+    pub(crate) fn unless(sound: bool, key: &str, problem: &str) -> Result<(), Self> {
+        if sound { Ok(()) } else { Err(Self::new(key, problem)) }
     }
 
     /// The same problem, seen from the table that holds this one.
@@ -56,10 +63,12 @@ impl TryFrom<String> for Secret {
     }
 }
 
-/// One secret, or several while it is being rotated. Never none.
+/// One value, or several while it is being rotated. Never none.
 #[derive(Debug, Clone, Deserialize)]
-#[serde(try_from = "Value")]
-pub struct Secrets(Vec<Secret>);
+#[serde(try_from = "Value", bound = "T: TryFrom<String, Error = &'static str>")]
+pub struct Several<T>(pub(crate) Vec<T>);
+
+pub type Secrets = Several<Secret>;
 
 impl Secrets {
     pub fn first(&self) -> &str {
@@ -71,7 +80,7 @@ impl Secrets {
     }
 }
 
-impl TryFrom<Value> for Secrets {
+impl<T: TryFrom<String, Error = &'static str>> TryFrom<Value> for Several<T> {
     type Error = &'static str;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
@@ -80,8 +89,29 @@ impl TryFrom<Value> for Secrets {
             Value::Array(values) if (1..=8).contains(&values.len()) => values,
             single => vec![single],
         };
-        let secret = |value| if let Value::String(text) = value { Secret::try_from(text) } else { Err(SHAPE) };
-        values.into_iter().map(secret).collect::<Result<_, _>>().map(Self)
+        let one = |value| if let Value::String(text) = value { T::try_from(text) } else { Err(SHAPE) };
+        values.into_iter().map(one).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct Span(pub Duration);
+
+impl TryFrom<Value> for Span {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        let read = || {
+            let text = value.as_str()?;
+            let (count, unit) = text.split_at(text.find(|character: char| !character.is_ascii_digit())?);
+            let (_, ms) = [("ms", 1), ("s", 1000), ("m", 60_000), ("h", 3_600_000)]
+                .into_iter()
+                .find(|(name, _)| unit.trim().eq_ignore_ascii_case(name))?;
+            Some(Duration::from_millis(count.parse::<u64>().ok()?.checked_mul(ms)?))
+        };
+        let span = read().filter(|span| !span.is_zero() && *span <= 30 * DAY);
+        span.map(Self).ok_or("must be a whole number and ms, s, m or h, such as \"30s\", from 1ms to 720h")
     }
 }
 

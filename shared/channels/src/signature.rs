@@ -1,4 +1,4 @@
-//! The pieces that HMAC signatures are made of.
+//! The pieces that signatures are made of.
 
 use std::time::Duration;
 
@@ -26,4 +26,8 @@ pub fn is_fresh(text: &str, unit_ms: i64, now: Timestamp) -> bool {
     let count = text.parse::<i64>().ok().filter(|_| text.bytes().all(|byte| byte.is_ascii_digit()));
     let signed_at = count.and_then(|count| count.checked_mul(unit_ms)).map(Timestamp);
     signed_at.is_some_and(|signed_at| now.since(signed_at).max(signed_at.since(now)) <= TOLERANCE)
+}
+
+pub fn now() -> Timestamp {
+    Timestamp(jiff::Timestamp::now().as_millisecond())
 }

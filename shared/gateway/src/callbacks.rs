@@ -17,7 +17,7 @@ pub enum CallbackError {
     #[error("no account is configured for this channel under this id")]
     NoAccount,
     #[error("the signature is missing, wrong or more than five minutes off")]
-    Forged,
+    Forged(Option<Acknowledgement>),
     #[error(transparent)]
     Failed(#[from] Error),
 }
@@ -58,9 +58,7 @@ impl Gateway {
             source.channel.as_str() == channel && account.is_none_or(|id| source.account.as_str() == id)
         };
         let sources: Vec<_> = self.config.policy.accounts.iter().map(|account| &account.source).filter(named).collect();
-        if sources.is_empty() {
-            return Err(CallbackError::NoAccount);
-        }
+        let first = self.config.channel(sources.first().ok_or(CallbackError::NoAccount)?).ok();
         let verifier = |source| {
             let channel = self.config.channel(source).ok()?;
             Some(Verifier { source, channel, verified: channel.verify(callback)? })
@@ -72,7 +70,7 @@ impl Gateway {
         {
             verifiers.sort_by_key(|verifier| *verifier.source != owner);
         }
-        verifiers.into_iter().next().ok_or(CallbackError::Forged)
+        verifiers.into_iter().next().ok_or_else(|| CallbackError::Forged(first.and_then(Channel::rejection)))
     }
 
     async fn owner_of(&self, channel: &Method, fact: &Fact) -> Result<Option<Source>, Error> {

@@ -1,5 +1,7 @@
 //! Creating, retrying, canceling and reading orders.
 
+use std::time::Duration;
+
 use paylatch_channels::{Client, SessionRequest};
 use paylatch_domain::{
     model::*,
@@ -9,7 +11,14 @@ use paylatch_domain::{
     },
 };
 
-use crate::{Error, Gateway};
+use tokio::time::{Instant, timeout_at};
+
+use crate::{Error, Gateway, clock};
+
+/// For all the accounts that one request tries. API Gateway gives it 30 seconds.
+const OPEN_WITHIN: Duration = Duration::from_secs(24);
+/// With less than this left, no further account is tried.
+const WORTH_TRYING: Duration = Duration::from_secs(3);
 
 /// A request for a session.
 pub struct Opening {
@@ -24,14 +33,19 @@ impl Gateway {
     }
 
     pub async fn create(&self, order: &NewOrder, opening: &Opening) -> Result<Receipt, Error> {
-        let started = self.transact(0, |draft| checkout::create(draft, &opening.caller, order, &opening.choice));
-        self.open(started.await?, opening).await
+        let mut choice = self.complete(opening);
+        let started = self.transact(0, |draft| checkout::create(draft, &opening.caller, order, &choice)).await?;
+        // A price that the caller has checked must not change with the account.
+        if let (Some(_), Started::Opening(order, no)) = (order.expected_minor, &started) {
+            choice.currency = Some(order[*no].price.currency());
+        }
+        self.open(started, opening, &choice).await
     }
 
     pub async fn retry(&self, order_no: &OrderNo, opening: &Opening, force: bool) -> Result<Receipt, Error> {
-        let started =
-            self.transact(0, |draft| checkout::retry(draft, &opening.caller, order_no, &opening.choice, force));
-        self.open(started.await?, opening).await
+        let choice = self.complete(opening);
+        let started = self.transact(0, |draft| checkout::retry(draft, &opening.caller, order_no, &choice, force));
+        self.open(started.await?, opening, &choice).await
     }
 
     pub async fn cancel(&self, order_no: &OrderNo) -> Result<bool, Error> {
@@ -43,21 +57,51 @@ impl Gateway {
         Ok(self.table.record(order_no).await?.ok_or(Refusal::OrderNotFound)?)
     }
 
-    async fn open(&self, started: Started, opening: &Opening) -> Result<Receipt, Error> {
-        let (order, no) = match started {
-            Started::Repeat(receipt) => return Ok(receipt),
-            Started::Opening(order, no) => (order, no),
-        };
-        let opened = self.call_channel(&order, no, opening).await.inspect_err(|error| {
-            tracing::warn!(order_no = %order.no, account = %order[no].source.account, %error, "no session opened");
-        });
-        self.transact(0, |draft| checkout::record_opening(draft, &opening.caller, &order.no, no, opened.as_ref().ok()))
-            .await
+    fn complete(&self, Opening { choice, client, .. }: &Opening) -> Choice {
+        Choice { client: client.fields(), turn: self.turns.next(choice), ..choice.clone() }
     }
 
-    async fn call_channel(&self, order: &Order, no: SessionNo, opening: &Opening) -> Result<Opened, Failure> {
-        let public_url = self.config.public_url.as_ref().ok_or(FailureName::NotConfigured.with_code("public_url"))?;
-        let mut own_page = public_url.at(&["pay", order.no.as_str()]);
+    /// The core bounds how many accounts are tried.
+    async fn open(&self, mut started: Started, opening: &Opening, choice: &Choice) -> Result<Receipt, Error> {
+        let (caller, http_timeout) = (&opening.caller, self.config.policy.timing.http_timeout);
+        let (deadline, mut tried) = (Instant::now() + OPEN_WITHIN.max(http_timeout), Vec::new());
+        loop {
+            let (order, no) = match started {
+                Started::Repeat(receipt) => return Ok(receipt),
+                Started::Opening(order, no) => (order, no),
+            };
+            let call = timeout_at(
+                deadline.min(Instant::now() + http_timeout),
+                self.call_channel(&order, no, choice, &opening.client),
+            );
+            let opened = call.await.unwrap_or(Err(FailureName::Timeout.into())).inspect_err(|error| {
+                tracing::warn!(order_no = %order.no, account = %order[no].source.account, %error, "no session opened");
+            });
+            tried.push(no);
+            if opened.is_err()
+                && Instant::now() + WORTH_TRYING < deadline
+                && let Some(next) =
+                    self.transact(0, |draft| checkout::fall_back(draft, caller, &order.no, &tried, choice)).await?
+            {
+                started = next;
+                continue;
+            }
+            return self
+                .transact(0, |draft| checkout::record_opening(draft, caller, &order.no, no, opened.as_ref().ok()))
+                .await;
+        }
+    }
+
+    async fn call_channel(
+        &self,
+        order: &Order,
+        no: SessionNo,
+        choice: &Choice,
+        client: &Client,
+    ) -> Result<Opened, Failure> {
+        let source = &order[no].source;
+        let render_type = self.config.policy.account(source).and_then(|account| choice.render_type_at(account).ok());
+        let mut own_page = self.config.own_url(&["pay", order.no.as_str()])?;
         own_page.query_pairs_mut().append_pair("order_no", order.no.as_str());
         let return_url = order.purchase.return_url.as_deref().unwrap_or(own_page.as_str());
         let request = SessionRequest {
@@ -65,9 +109,11 @@ impl Gateway {
             session: &order[no],
             return_url,
             cancel_url: order.purchase.cancel_url.as_deref().unwrap_or(return_url),
-            render_type: opening.choice.render_type,
-            client: &opening.client,
+            callback_url: &self.config.callback_url(source)?,
+            render_type: render_type.ok_or(FailureName::NotConfigured)?,
+            client,
+            now: clock::now(),
         };
-        self.config.channel(&order[no].source)?.open_session(&self.http, &request).await
+        self.config.channel(source)?.open_session(&self.http, &request).await
     }
 }

@@ -9,6 +9,7 @@ use tokio::{sync::Mutex, time::Instant};
 use crate::{
     Gateway,
     config::{Config, Document},
+    turns::Turns,
 };
 
 const KEEP_CONFIG: Duration = Duration::from_secs(60);
@@ -37,7 +38,13 @@ enum ConfigSource {
 impl Gateway {
     fn new(config: Config, table: &Table, queue: &Queue) -> Self {
         let http = Arc::new(Http::new(config.policy.timing.http_timeout));
-        Self { config: Arc::new(config), table: table.clone(), queue: queue.clone(), http }
+        Self {
+            config: Arc::new(config),
+            table: table.clone(),
+            queue: queue.clone(),
+            http,
+            turns: Arc::new(Turns::new()),
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! The outside calls that tasks make.
 
 use paylatch_channels::{
-    Queries,
+    Queries, Refunds,
     http::HttpReply,
     settings::{Endpoint, Secrets},
 };
@@ -34,9 +34,15 @@ impl Gateway {
             Errand::ListAttempts(source, session) => {
                 Reply::Attempts(self.queries(source)?.attempts(http, session).await?)
             }
-            Errand::SendRefund(source, refund, reason) => {
-                let refunds = self.config.channel(source)?.refunds().ok_or(FailureName::NotConfigured)?;
-                Reply::Refund(refunds.send(http, refund, reason.as_deref()).await?)
+            Errand::SendRefund(source, payout) => {
+                Reply::Refund(self.refunds(source)?.send(http, payout, &self.config.callback_url(source)?).await?)
+            }
+            Errand::QueryRefund(source, lead) => {
+                Reply::Refund(RefundAnswer::Made(self.refunds(source)?.find(http, lead).await?))
+            }
+            Errand::Scan(source, request) => {
+                let watching = self.config.channel(source)?.watching().ok_or(FailureName::NotConfigured)?;
+                Reply::Scan(watching.scan(http, request).await?)
             }
             Errand::CloseSession(source, session) => {
                 self.config.channel(source)?.closing().ok_or(FailureName::NotConfigured)?.close(http, session).await?;
@@ -47,6 +53,10 @@ impl Gateway {
 
     fn queries(&self, source: &Source) -> Result<&dyn Queries, Failure> {
         Ok(self.config.channel(source)?.queries().ok_or(FailureName::NotConfigured)?)
+    }
+
+    fn refunds(&self, source: &Source) -> Result<&dyn Refunds, Failure> {
+        Ok(self.config.channel(source)?.refunds().ok_or(FailureName::NotConfigured)?)
     }
 
     async fn deliver(&self, delivery: &Delivery) -> Result<Reply, Failure> {

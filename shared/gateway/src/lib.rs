@@ -14,6 +14,7 @@ pub mod signing;
 mod sweep;
 mod tasks;
 mod transact;
+mod turns;
 pub mod views;
 pub mod web;
 mod webhooks;
@@ -40,4 +41,5 @@ pub struct Gateway {
     table: Table,
     queue: Queue,
     http: Arc<Http>,
+    turns: Arc<turns::Turns>,
 }

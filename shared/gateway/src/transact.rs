@@ -61,7 +61,8 @@ pub(crate) async fn commit<T>(
         let moved = match table.commit(&decision.commit).await {
             Ok(Committed::Yes) => {
                 log(&decision);
-                return Ok((decision.result, decision.commit.rings(clock::now(), hops)));
+                rings.extend(decision.commit.rings(clock::now(), hops));
+                return Ok((decision.result, rings));
             }
             Ok(Committed::No { moved }) => moved,
             Err(error) if store_errors == MAX_STORE_ERRORS => return Err(error.into()),
@@ -69,7 +70,7 @@ pub(crate) async fn commit<T>(
             Err(error) => {
                 tracing::warn!(%error, "a commit's outcome is unknown");
                 store_errors += 1;
-                rings = decision.commit.rings(clock::now(), hops);
+                rings.extend(decision.commit.rings(clock::now(), hops));
                 decision.commit.writes.iter().map(|write| write.key.clone()).collect()
             }
         };

@@ -69,9 +69,12 @@ impl From<Refusal> for ApiError {
     fn from(refusal: Refusal) -> Self {
         use Refusal::*;
         let status = match refusal {
-            UnknownMethod | UnsupportedCurrency | UnsupportedRenderType | TotalTooLarge | RefundCurrency(_) => {
-                StatusCode::BAD_REQUEST
-            }
+            UnknownMethod
+            | UnsupportedCurrency
+            | UnsupportedRenderType
+            | ClientNeeded(_)
+            | TotalTooLarge
+            | RefundCurrency(_) => StatusCode::BAD_REQUEST,
             NonceUsed | AnotherSystems => StatusCode::UNAUTHORIZED,
             ProductNotFound | OrderNotFound | RefundNotFound | CaseNotFound | TaskNotFound => StatusCode::NOT_FOUND,
             RequestInProgress | PriceChanged(_) | OrderNotPending | PaymentInProgress | TooManySessions => {
@@ -81,7 +84,7 @@ impl From<Refusal> for ApiError {
                 StatusCode::CONFLICT
             }
             IdempotencyConflict | RefundRefConflict => StatusCode::UNPROCESSABLE_ENTITY,
-            NoAccount => StatusCode::SERVICE_UNAVAILABLE,
+            NoAccount | OverCap | PoolFull => StatusCode::SERVICE_UNAVAILABLE,
         };
         Self::new(status, (&refusal).into(), refusal)
     }

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use url::Url;
 
 use super::{Clink, wire::Object};
-use crate::{Channel, Queries, SessionRequest, http::Http};
+use crate::{Channel, Queries, SessionRequest, http::Http, json::unreadable};
 
 const PAGE_SIZE: usize = 50;
 const MAX_PAGES: usize = 100;
@@ -45,16 +45,13 @@ pub(super) fn number(money: Money) -> Box<RawValue> {
     RawValue::from_string(money.major().normalize().to_string()).expect("a decimal is a JSON number")
 }
 
-pub(super) fn unreadable(what: impl ToString) -> Failure {
-    FailureName::UnreadableReply.with_code(what)
-}
-
 impl Clink {
     pub(super) async fn create_checkout(&self, http: &Http, request: &SessionRequest<'_>) -> Result<Opened, Failure> {
         let (order, price, purchase) = (request.order, request.session.price, &request.order.purchase);
         let unit = Money::new(price.minor() / u64::from(purchase.quantity), price.currency()).ok();
-        let unit =
-            unit.filter(|unit| self.can_charge(*unit)).ok_or(FailureName::ChannelRefused.with_code("too_fine"))?;
+        let unit = unit
+            .filter(|unit| self.check_price(*unit).is_ok())
+            .ok_or(FailureName::ChannelRefused.with_code("too_fine"))?;
         // Clink refuses two identifiers that it has filed under different customers, so it gets just one.
         // On an unsigned order it gets neither, since anyone could name another buyer.
         let [customer_id, customer_email] = [&purchase.customer_id, &purchase.customer_email]
@@ -80,12 +77,9 @@ impl Clink {
             price_data_list: [line],
         };
         let created = self.post(http, &["checkout", "session"], &checkout).await?;
-        let url = created
-            .id::<Url>("url")
-            .filter(|url| matches!(url.scheme(), "https" | "http") && url.as_str().len() <= 2048);
         Ok(Opened {
             reference: created.id("sessionId").ok_or_else(|| unreadable("sessionId"))?,
-            render: Render::Redirect { url: url.ok_or_else(|| unreadable("url"))?.into() },
+            render: Render::Redirect { url: created.web_page("url")?.into() },
             expires_at: created.time("expireTime"),
         })
     }
@@ -105,7 +99,7 @@ impl Clink {
     async fn call(&self, http: &Http, url: Url, body: Option<Vec<u8>>) -> Result<Option<Object>, Failure> {
         let method = if body.is_some() { Method::POST } else { Method::GET };
         let reply = http.send(method, url, |request| {
-            let now_ms = jiff::Timestamp::now().as_millisecond();
+            let now_ms = crate::signature::now().0;
             let request = request.header("x-api-key", self.secret_key.expose()).header("x-timestamp", now_ms);
             match body {
                 Some(body) => request.header("content-type", "application/json").body(body),

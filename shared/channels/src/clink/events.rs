@@ -5,6 +5,22 @@ use paylatch_domain::model::*;
 use super::wire::Object;
 use crate::Verified;
 
+pub(super) const TYPES: [&str; 13] = [
+    "order.created",
+    "order.next_action",
+    "order.succeeded",
+    "order.failed",
+    "session.complete",
+    "session.expired",
+    "refund.succeeded",
+    "refund.failed",
+    "dispute.created",
+    "dispute.updated",
+    "dispute.won",
+    "dispute.lost",
+    "dispute.closed",
+];
+
 pub(super) fn read(body: &[u8]) -> Verified {
     let Ok(envelope) = serde_json::from_slice::<Object>(body) else { return Verified::unreadable(body) };
     let Some(type_name) = envelope.text("type") else { return Verified::unreadable(body) };
@@ -57,7 +73,8 @@ fn attempt(type_name: &str, object: &Object, at: Timestamp) -> Result<Fact, Flaw
         }
     };
     let created_at = status.is_none().then_some(at);
-    Ok(Fact::Attempt(AttemptFact { origin, attempt, created_at, report: status.map(|status| Report { status, at }) }))
+    let report = status.map(|status| Report { status, at });
+    Ok(Fact::Attempt(AttemptFact { origin, attempt, created_at, report, ending: None }))
 }
 
 fn ending(type_name: &str, object: &Object, at: Timestamp) -> Result<Fact, Flaw> {

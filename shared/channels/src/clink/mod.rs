@@ -28,16 +28,16 @@ pub(crate) struct Clink {
 impl Channel for Clink {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
-            render_types: &[RenderType::Redirect],
             several_attempts: true,
-            attempts_resume: false,
             keeps_refund_status: true,
+            events: &events::TYPES,
+            ..Capabilities::of(&[RenderType::Redirect])
         }
     }
 
     /// ISO 4217 gives the rupiah two places, but Clink takes whole ones only.
-    fn can_charge(&self, price: Money) -> bool {
-        price.currency().code() != "IDR" || price.major().is_integer()
+    fn check_price(&self, price: Money) -> Result<(), &'static str> {
+        if price.currency().code() != "IDR" || price.major().is_integer() { Ok(()) } else { Err("round it") }
     }
 
     async fn open_session(&self, http: &Http, request: &SessionRequest<'_>) -> Result<Opened, Failure> {
@@ -45,7 +45,7 @@ impl Channel for Clink {
     }
 
     fn verify(&self, callback: &Callback<'_>) -> Option<Verified> {
-        let header = |name| callback.headers.get(name)?.to_str().ok();
+        let header = |name| callback.header(name);
         let (timestamp, given) = (header("x-clink-timestamp")?, header("x-clink-signature")?);
         let signed_with = |secret: &str| {
             let expected = signature::hmac_sha256(secret.as_bytes(), &[timestamp.as_bytes(), b".", callback.body]);

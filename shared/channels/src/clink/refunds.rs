@@ -4,12 +4,10 @@ use async_trait::async_trait;
 use paylatch_domain::model::*;
 use serde::Serialize;
 use serde_json::value::RawValue;
+use url::Url;
 
-use super::{
-    Clink,
-    api::{number, unreadable},
-};
-use crate::{Refunds, http::Http};
+use super::{Clink, api::number};
+use crate::{Refunds, http::Http, json::unreadable};
 
 /// Codes that turn the request itself down. Clink's list is not published, so any other leaves the outcome unknown.
 const REFUSALS: [&str; 4] = ["400", "402", "404", "422"];
@@ -27,7 +25,8 @@ struct Request<'a> {
 
 #[async_trait]
 impl Refunds for Clink {
-    async fn send(&self, http: &Http, refund: &Refund, reason: Option<&str>) -> Result<RefundAnswer, Failure> {
+    async fn send(&self, http: &Http, payout: &Payout, _: &Url) -> Result<RefundAnswer, Failure> {
+        let (refund, reason) = (&payout.refund, payout.reason.as_deref());
         let made = match &refund.reference {
             Some(id) => {
                 self.get(http, &["refund", id.as_str()]).await?.ok_or(FailureName::ChannelRefused.with_code(404))?

@@ -1,46 +1,26 @@
-//! Clink's JSON. Any field may be absent, null or of another type, so each is kept raw and read on demand.
+//! Clink's objects, read into our terms.
 
-use std::{collections::BTreeMap, str::FromStr};
+use std::ops::Deref;
 
 use paylatch_domain::model::*;
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
-/// Times beyond the year 9999 cannot be written as RFC 3339.
-const LATEST_MS: i64 = 253_000_000_000_000;
+use crate::json;
 
 #[derive(Deserialize)]
-pub(super) struct Object(BTreeMap<String, Box<RawValue>>);
+pub(super) struct Object(json::Object);
+
+impl Deref for Object {
+    type Target = json::Object;
+
+    fn deref(&self) -> &json::Object {
+        &self.0
+    }
+}
 
 impl Object {
-    pub(super) fn raw(&self, field: &str) -> Option<&str> {
-        self.0.get(field).map(|raw| raw.get()).filter(|raw| *raw != "null")
-    }
-
-    pub(super) fn get<T: serde::de::DeserializeOwned>(&self, field: &str) -> Option<T> {
-        serde_json::from_str(self.raw(field)?).ok()
-    }
-
-    /// Clink writes a missing reference as the word `null`, or as a space.
-    pub(super) fn text(&self, field: &str) -> Option<String> {
-        self.get::<String>(field).filter(|text| text != "null" && !text.trim().is_empty())
-    }
-
-    pub(super) fn id<T: FromStr>(&self, field: &str) -> Option<T> {
-        self.text(field)?.parse().ok()
-    }
-
-    /// Unix milliseconds, or RFC 3339 as in older editions of the API.
-    pub(super) fn time(&self, field: &str) -> Option<Timestamp> {
-        let from_text = || Some(self.id::<jiff::Timestamp>(field)?.as_millisecond());
-        self.get::<i64>(field).or_else(from_text).filter(|ms| (1..LATEST_MS).contains(ms)).map(Timestamp)
-    }
-
-    /// Major units, as a JSON number or a string. The digits never pass through a float.
     pub(super) fn money(&self, amount: &str, currency: &str) -> Result<Money, Flaw> {
-        let read =
-            || Money::from_major(&self.text(amount).or(self.raw(amount).map(str::to_owned))?, self.id(currency)?).ok();
-        read().ok_or(Flaw::InvalidAmount)
+        self.major(amount, self.id(currency))
     }
 
     pub(super) fn origin(&self) -> Origin {
@@ -86,9 +66,5 @@ impl Object {
             "expired" => Some(EndingKind::Expired),
             _ => None,
         }
-    }
-
-    pub(super) fn digest(&self, type_name: &str) -> Digest {
-        Digest::of(self.0.iter().flat_map(|(field, raw)| [field.as_str(), raw.get()]).chain([type_name]))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, num::NonZeroU32, str::FromStr, time::Duration};
 
-use paylatch_channels::settings::{Endpoint, Secrets};
+use paylatch_channels::settings::{Endpoint, Invalid, Secrets, Span};
 use paylatch_domain::model::*;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -18,6 +18,7 @@ pub(super) struct ConfigFile {
     pub admin_token: Option<Secrets>,
     pub timing: TimingFile,
     pub methods: BTreeMap<Method, Vec<Method>>,
+    pub routing: Routing,
     pub products: Vec<ProductFile>,
     pub accounts: Vec<AccountFile>,
     pub systems: Vec<System>,
@@ -35,6 +36,7 @@ impl Default for ConfigFile {
             admin_token: None,
             timing: TimingFile::default(),
             methods: BTreeMap::new(),
+            routing: Routing::default(),
             products: Vec::new(),
             accounts: Vec::new(),
             systems: Vec::new(),
@@ -74,24 +76,23 @@ impl TimingFile {
     }
 }
 
-#[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "Value")]
-struct Span(Duration);
+/// Quoted major units, by currency.
+#[derive(Default, Deserialize)]
+pub(super) struct Amounts(BTreeMap<String, Value>);
 
-impl TryFrom<Value> for Span {
-    type Error = &'static str;
-
-    fn try_from(value: Value) -> Result<Self, Self::Error> {
-        let read = || {
-            let text = value.as_str()?;
-            let (count, unit) = text.split_at(text.find(|character: char| !character.is_ascii_digit())?);
-            let (_, ms) = [("ms", 1), ("s", 1000), ("m", 60_000), ("h", 3_600_000)]
-                .into_iter()
-                .find(|(name, _)| unit.trim().eq_ignore_ascii_case(name))?;
-            Some(Duration::from_millis(count.parse::<u64>().ok()?.checked_mul(ms)?))
+impl Amounts {
+    pub fn read(&self, key: &str, check: impl Fn(Money) -> Result<(), String>) -> Result<Vec<Money>, Invalid> {
+        let read = |code: &str, amount: &Value| {
+            let currency: Currency = code.parse().map_err(|error| format!("`{code}` {error}"))?;
+            let text =
+                amount.as_str().ok_or_else(|| format!("put the amount in quotes, so it stays exact: \"{amount}\""))?;
+            let money = Money::from_major(text, currency).map_err(|error| format!("\"{text}\" {error}"))?;
+            check(money).map(|()| money)
         };
-        let span = read().filter(|span| !span.is_zero() && *span <= 30 * DAY);
-        span.map(Self).ok_or("must be a whole number and ms, s, m or h, such as \"30s\", from 1ms to 720h")
+        let amounts = self.0.iter();
+        amounts
+            .map(|(code, amount)| read(code, amount).map_err(|problem| Invalid::new(format!("{key}.{code}"), problem)))
+            .collect()
     }
 }
 
@@ -100,7 +101,7 @@ impl TryFrom<Value> for Span {
 pub(super) struct ProductFile {
     pub sku: Sku,
     pub name: String,
-    pub prices: BTreeMap<String, Value>,
+    pub prices: Amounts,
     #[serde(default = "yes")]
     pub active: bool,
 }
@@ -113,9 +114,12 @@ pub(super) struct AccountFile {
     pub region: Option<Region>,
     #[serde(default = "yes")]
     pub enabled: bool,
-    /// Checked and otherwise unused: routing takes accounts in the order of the file.
-    #[serde(rename = "weight")]
-    _weight: Option<NonZeroU32>,
+    pub render_types: Option<Vec<RenderType>>,
+    pub weight: Option<NonZeroU32>,
+    #[serde(default)]
+    pub max_payment: Amounts,
+    #[serde(default)]
+    pub max_daily: Amounts,
     #[serde(default)]
     pub shared: bool,
     #[serde(default)]

@@ -1,5 +1,6 @@
 //! The configuration, checked whole before anything uses it.
 
+mod account;
 mod document;
 mod file;
 
@@ -11,8 +12,8 @@ use paylatch_channels::{Channel, registry, settings};
 use paylatch_domain::model::*;
 use strum::VariantArray;
 
-use self::file::{AccountFile, ConfigFile, ProductFile};
 pub use self::file::{Ack, Alerts, System};
+use self::file::{ConfigFile, ProductFile};
 use crate::signing;
 
 /// API Gateway gives a request 30 seconds, and opening a session must fit in them.
@@ -42,11 +43,19 @@ impl Config {
         distinct("accounts", "id", file.accounts.iter().map(|account| account.id.as_str()))?;
         distinct("systems", "name", file.systems.iter().map(|system| system.name.as_str()))?;
         distinct("products", "sku", file.products.iter().map(|product| product.sku.as_str()))?;
-        let built = each("accounts", file.accounts, account)?;
+        let built = each("accounts", file.accounts, account::build)?;
+        account::check_pools(built.iter().map(|(account, _)| account))?;
         let systems = each("systems", file.systems, |system| signing_keys(&system.secret).map(|()| system))?;
         file.alerts.secret.iter().try_for_each(signing_keys).map_err(|invalid| invalid.within("alerts"))?;
         for (name, channels) in &file.methods {
             method(name, channels).map_err(|problem| Invalid::new(format!("methods.{name}"), problem))?;
+        }
+        let is_known = |name: &&Method| file.methods.contains_key(*name) || registry::find(name.as_str()).is_some();
+        if let Some(name) = file.routing.methods.keys().find(|name| !is_known(name)) {
+            return Err(Invalid::new(
+                format!("routing.methods.{name}"),
+                "is neither a channel nor a name in [methods]",
+            ));
         }
         let subscription = |system: &System| {
             let topics = system.events.clone().unwrap_or_else(|| Topic::VARIANTS.to_vec());
@@ -63,6 +72,7 @@ impl Config {
                 timing: file.timing.for_rules(),
                 accounts: built.into_iter().map(|(account, _)| account).collect(),
                 methods: file.methods,
+                routing: file.routing,
                 systems: systems.iter().map(subscription).collect(),
                 has_desk: file.alerts.desk_url.is_some(),
                 has_pager: file.alerts.pager_url.is_some(),
@@ -99,19 +109,30 @@ impl Config {
 
     /// Whether every account that takes the price's currency can charge exactly that.
     pub fn check_price(&self, price: Money) -> Result<(), String> {
-        let mut takers = self.policy.accounts.iter().filter(|account| account.currencies.contains(&price.currency()));
-        match takers.find(|account| self.channel(&account.source).is_ok_and(|channel| !channel.can_charge(price))) {
-            Some(account) => Err(format!("{} cannot charge exactly {price}: round it", account.source.channel)),
-            None => Ok(()),
+        for Account { source, .. } in
+            self.policy.accounts.iter().filter(|one| one.currencies.contains(&price.currency()))
+        {
+            let charged = self.channel(source).map_or(Ok(()), |channel| channel.check_price(price));
+            charged.map_err(|mend| format!("{} cannot charge exactly {price}: {mend}", source.channel))?;
         }
+        Ok(())
+    }
+
+    /// Where the account's channel calls back.
+    pub fn callback_url(&self, source: &Source) -> Result<url::Url, Failure> {
+        self.own_url(&["api", "v2", "callback", source.channel.as_str(), source.account.as_str()])
+    }
+
+    pub fn own_url(&self, path: &[&str]) -> Result<url::Url, Failure> {
+        Ok(self.public_url.as_ref().ok_or(FailureName::NotConfigured.with_code("public_url"))?.at(path))
     }
 
     pub fn system(&self, name: &str) -> Option<&System> {
         self.systems.iter().find(|system| system.name.as_str() == name)
     }
 
-    pub(crate) fn channel(&self, source: &Source) -> Result<&dyn Channel, Failure> {
-        let known = self.policy.accounts.iter().any(|account| account.source == *source);
+    pub fn channel(&self, source: &Source) -> Result<&dyn Channel, Failure> {
+        let known = self.policy.account(source).is_some();
         let channel = self.channels.get(&source.account).filter(|_| known);
         channel.map(Arc::as_ref).ok_or_else(|| FailureName::NotConfigured.with_code(&source.account))
     }
@@ -139,51 +160,8 @@ fn distinct<'a>(list: &str, key: &str, values: impl Iterator<Item = &'a str>) ->
     Ok(())
 }
 
-fn no_such_channel(name: &Method) -> String {
-    let names: Vec<_> = registry::CHANNELS.iter().map(|entry| entry.name).collect();
-    format!("there is no channel `{name}`: use one of {}", names.join(", "))
-}
-
-fn account(file: AccountFile) -> Result<(Account, Arc<dyn Channel>), Invalid> {
-    let entry = registry::find(file.channel.as_str());
-    let entry = entry.ok_or_else(|| Invalid::new("channel", no_such_channel(&file.channel)))?;
-    if file.currencies.is_empty() {
-        return Err(Invalid::new("currencies", "must name at least one currency, such as [\"USD\"]"));
-    }
-    let channel = (entry.build)(file.channel_keys)?;
-    let capabilities = channel.capabilities();
-    let account = Account {
-        source: Source { channel: file.channel, account: file.id },
-        enabled: file.enabled,
-        region: file.region,
-        currencies: file.currencies,
-        render_types: capabilities.render_types.to_vec(),
-        traits: Traits {
-            answers_queries: channel.queries().is_some(),
-            closes_sessions: channel.closing().is_some(),
-            several_attempts: capabilities.several_attempts,
-            attempts_resume: capabilities.attempts_resume,
-            sends_refunds: channel.refunds().is_some() && !file.refund_by_hand,
-            // The channel's own status would never show a transfer made elsewhere.
-            keeps_refund_status: capabilities.keeps_refund_status && !file.refund_by_hand,
-            shared: file.shared,
-            mixed_funding: file.mixed_funding,
-        },
-    };
-    Ok((account, channel))
-}
-
 fn product(file: ProductFile, config: &Config) -> Result<Product, Invalid> {
-    let price = |(code, amount): (&String, &serde_json::Value)| {
-        let invalid = |problem: String| Invalid::new(format!("prices.{code}"), problem);
-        let currency: Currency = code.parse().map_err(|error| invalid(format!("`{code}` {error}")))?;
-        let text = amount
-            .as_str()
-            .ok_or_else(|| invalid(format!("put the price in quotes, so it stays exact: \"{amount}\"")))?;
-        let price = Money::from_major(text, currency).map_err(|error| invalid(format!("\"{text}\" {error}")))?;
-        config.check_price(price).map(|()| price).map_err(invalid)
-    };
-    let prices = file.prices.iter().map(price).collect::<Result<_, _>>()?;
+    let prices = file.prices.read("prices", |price| config.check_price(price))?;
     Product::new(file.sku, file.name, prices, file.active).map_err(|problem| Invalid::new("", problem))
 }
 
@@ -199,7 +177,7 @@ fn method(name: &Method, channels: &[Method]) -> Result<(), String> {
         return Err("this name is taken: choose another".to_owned());
     }
     match channels.iter().find(|channel| registry::find(channel.as_str()).is_none()) {
-        Some(unknown) => Err(no_such_channel(unknown)),
+        Some(unknown) => Err(account::no_such_channel(unknown)),
         None if channels.is_empty() => Err("must list at least one channel".to_owned()),
         None => Ok(()),
     }

@@ -1,0 +1,98 @@
+//! Stripe Checkout and PaymentIntents. The PaymentIntent is our attempt, and a declined one can still succeed.
+
+mod amounts;
+mod api;
+mod events;
+mod refunds;
+mod sessions;
+mod wire;
+
+use async_trait::async_trait;
+use paylatch_domain::{model::*, rules::checkout::Opened};
+use serde::Deserialize;
+
+use crate::{
+    Callback, Capabilities, Channel, Closing, Queries, Refunds, SessionRequest, Verified,
+    http::Http,
+    settings::{Endpoint, Invalid, Secret, Secrets},
+    signature,
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Stripe {
+    base_url: Endpoint,
+    secret_key: Secret,
+    webhook_secrets: Secrets,
+    /// Handed to clients beside the client secret.
+    publishable_key: Option<Secret>,
+}
+
+fn is_live(key: &Secret) -> bool {
+    key.expose().split('_').nth(1) == Some("live")
+}
+
+#[async_trait]
+impl Channel for Stripe {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            attempts_resume: true,
+            events: &events::TYPES,
+            ..Capabilities::of(&[RenderType::Redirect, RenderType::SdkHandoff])
+        }
+    }
+
+    fn check_settings(&self) -> Result<(), Invalid> {
+        let starts = |key: &str, prefixes: &[&str]| prefixes.iter().any(|prefix| key.starts_with(prefix));
+        let has_version = self.base_url.url().path().trim_end_matches('/').ends_with("/v1");
+        Invalid::unless(!has_version, "base_url", "must not end in /v1: use https://api.stripe.com")?;
+        let misplaced = starts(self.secret_key.expose(), &["pk_", "whsec_"]);
+        Invalid::unless(!misplaced, "secret_key", "is not a secret key: give the one that starts with sk_ or rk_")?;
+        let misplaced = self.webhook_secrets.iter().any(|secret| starts(secret, &["sk_", "rk_", "pk_"]));
+        Invalid::unless(!misplaced, "webhook_secrets", "holds an API key: give the endpoint's secret, whsec_…")?;
+        let fits = |key: &Secret| starts(key.expose(), &["pk_"]) && is_live(key) == is_live(&self.secret_key);
+        let problem = "must start with pk_, since buyers see it, and be of the same mode as secret_key";
+        Invalid::unless(self.publishable_key.as_ref().is_none_or(fits), "publishable_key", problem)
+    }
+
+    fn takes(&self, currency: Currency) -> bool {
+        amounts::places(currency).is_some()
+    }
+
+    fn check_price(&self, price: Money) -> Result<(), &'static str> {
+        amounts::write(price).map(drop)
+    }
+
+    async fn open_session(&self, http: &Http, request: &SessionRequest<'_>) -> Result<Opened, Failure> {
+        match request.render_type {
+            RenderType::SdkHandoff => self.create_intent(http, request).await,
+            _ => self.create_checkout(http, request).await,
+        }
+    }
+
+    /// During a roll the header has a `v1` for each live secret. The secret is the key as it stands, prefix and all.
+    fn verify(&self, callback: &Callback<'_>) -> Option<Verified> {
+        let items = callback.header("stripe-signature")?.split(',').filter_map(|item| item.split_once('='));
+        let named = |name| items.clone().filter(move |(key, _)| *key == name).map(|(_, value)| value);
+        let timestamp = named("t").next()?;
+        let signed_with = |secret: &str| {
+            let expected = signature::hmac_sha256(secret.as_bytes(), &[timestamp.as_bytes(), b".", callback.body]);
+            named("v1").any(|given| signature::same(hex::encode(expected), given))
+        };
+        let genuine =
+            signature::is_fresh(timestamp, 1000, callback.now) && self.webhook_secrets.iter().any(signed_with);
+        genuine.then(|| events::read(callback.body, is_live(&self.secret_key)))
+    }
+
+    fn queries(&self) -> Option<&dyn Queries> {
+        Some(self)
+    }
+
+    fn closing(&self) -> Option<&dyn Closing> {
+        Some(self)
+    }
+
+    fn refunds(&self) -> Option<&dyn Refunds> {
+        Some(self)
+    }
+}

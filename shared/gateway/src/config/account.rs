@@ -1,0 +1,76 @@
+//! One `[[accounts]]` table, made into a channel and what the rules need to know of it.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use paylatch_channels::{Channel, Watching, registry, settings::Invalid};
+use paylatch_domain::model::*;
+
+use super::file::AccountFile;
+
+pub(super) fn no_such_channel(name: &Method) -> String {
+    let names: Vec<_> = registry::CHANNELS.iter().map(|entry| entry.name).collect();
+    format!("there is no channel `{name}`: use one of {}", names.join(", "))
+}
+
+pub(super) fn build(file: AccountFile) -> Result<(Account, Arc<dyn Channel>), Invalid> {
+    let entry = registry::find(file.channel.as_str());
+    let entry = entry.ok_or_else(|| Invalid::new("channel", no_such_channel(&file.channel)))?;
+    if file.currencies.is_empty() {
+        return Err(Invalid::new("currencies", "must name at least one currency, such as [\"USD\"]"));
+    }
+    let channel = (entry.build)(file.channel_keys)?;
+    if let Some(currency) = file.currencies.iter().find(|currency| !channel.takes(**currency)) {
+        return Err(Invalid::new("currencies", format!("{} cannot charge in {currency}: remove it", file.channel)));
+    }
+    let capabilities = channel.capabilities();
+    let render_types = file.render_types.unwrap_or_else(|| capabilities.render_types.to_vec());
+    if render_types.is_empty() || !render_types.iter().all(|wanted| capabilities.render_types.contains(wanted)) {
+        let offered = serde_json::json!(capabilities.render_types);
+        return Err(Invalid::new("render_types", format!("must be some of {offered}")));
+    }
+    let taken = |cap: Money| match file.currencies.contains(&cap.currency()) {
+        true => Ok(()),
+        false => Err("is not one of the account's currencies".to_owned()),
+    };
+    let share = Share {
+        weight: file.weight.unwrap_or(Share::default().weight),
+        max_payment: file.max_payment.read("max_payment", taken)?,
+        max_daily: file.max_daily.read("max_daily", taken)?,
+        utc_offset_hours: capabilities.utc_offset_hours,
+    };
+    let account = Account {
+        source: Source { channel: file.channel, account: file.id },
+        enabled: file.enabled,
+        region: file.region,
+        currencies: file.currencies,
+        render_types,
+        needs: capabilities.needs,
+        traits: Traits {
+            answers_queries: channel.queries().is_some(),
+            closes_sessions: channel.closing().is_some(),
+            several_attempts: capabilities.several_attempts,
+            attempts_resume: capabilities.attempts_resume,
+            sends_refunds: channel.refunds().is_some() && !file.refund_by_hand,
+            // The channel's own status would never show a transfer made elsewhere.
+            keeps_refund_status: capabilities.keeps_refund_status && !file.refund_by_hand,
+            shared: file.shared,
+            mixed_funding: file.mixed_funding,
+        },
+        share,
+        pool: channel.watching().map(Watching::pool),
+    };
+    Ok((account, channel))
+}
+
+/// Two accounts on one address could give two buyers the same amount.
+pub(super) fn check_pools<'a>(accounts: impl Iterator<Item = &'a Account>) -> Result<(), Invalid> {
+    let mut seen = BTreeSet::new();
+    for (index, account) in accounts.enumerate() {
+        if let Some(address) =
+            account.pool.iter().flat_map(|pool| &pool.addresses).find(|address| !seen.insert(*address))
+        {
+            return Err(Invalid::new(format!("accounts[{index}].addresses"), format!("another account has {address}")));
+        }
+    }
+    Ok(())
+}
