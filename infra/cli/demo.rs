@@ -37,7 +37,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
 
     // The shop's front page needs the gateway, which may still be compiling.
     buyer.wait(&format!("{url}/shop"), "the gateway", |reply| reply["error"].is_null()).await?;
-    let pay_page = buyer.submit(&format!("{url}/shop/buy"), "sku=pro_year&currency=USD").await?;
+    let pay_page = buyer.submit(&format!("{url}/shop/buy?method=clink"), "").await?;
     println!("1. The shop creates an order through the signed API, and sends the buyer to Clink.");
     buyer.submit(&format!("{pay_page}?outcome=decline"), DISORDER).await?;
     let return_page = buyer.submit(&format!("{pay_page}?outcome=pay"), DISORDER).await?;

@@ -12,7 +12,7 @@ use paylatch_gateway::{
 
 use crate::{
     local::{self, Functions, Port, Storage, engines},
-    sandbox::{self, Sandbox},
+    sandbox::{self, Keys, Sandbox},
 };
 
 /// Where `--watch` leaves the files that `cargo lambda watch` reads.
@@ -20,7 +20,7 @@ const WATCH_FOLDER: &str = ".paylatch";
 
 #[derive(Args, Default)]
 pub struct Options {
-    /// Without one, the sandbox runs: a simulated channel, a product and a demo shop
+    /// Without one, the sandbox runs: simulated channels, a product and a demo shop
     #[arg(long, env = "PAYLATCH_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
     /// On 127.0.0.1; 0 picks a free one
@@ -52,7 +52,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     println!("paylatch is at {gateway_url}");
     if options.config.is_none() {
         println!("  Open the demo shop:   {url}/shop");
-        println!("  The Clink simulator:  {url}/clink/dashboard");
+        println!("  The simulators:       {url}/clink/dashboard, and likewise stripe, alipay, wechatpay and tron");
         println!(
             "  The operator API:     curl -H 'Authorization: Bearer {}' {gateway_url}/api/v2/admin/orders",
             sandbox::ADMIN_TOKEN
@@ -68,7 +68,7 @@ pub(crate) async fn start(options: &Options) -> anyhow::Result<String> {
     let (config, extra_routes, config_path) = match &options.config {
         Some(path) => (Document::load(path, Some(&gateway_url))?.1, Router::new(), path.clone()),
         None => {
-            let sandbox = Sandbox::new(&port.url, &gateway_url).with_fake();
+            let sandbox = Sandbox::new(&port.url, &gateway_url, &Keys::generate()).with_fake();
             let path = Path::new(WATCH_FOLDER).join("sandbox.toml");
             if options.watch.is_some() {
                 write_for_watch(&path, &sandbox.config)?;

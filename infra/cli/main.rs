@@ -15,14 +15,14 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run the whole gateway on this machine; with no config, with a simulated channel and a demo shop
+    /// Run the whole gateway on this machine; with no config, with simulated channels and a demo shop
     Dev(dev::Options),
     /// Make one purchase through the sandbox, with doubled and reordered callbacks, and say what happened
     Demo(demo::Options),
     /// Check a config file, or push it to a deployed stack
     #[command(subcommand)]
     Config(config::Command),
-    /// Serve only the simulated channel and the demo shop, for a gateway that runs elsewhere on this machine
+    /// Serve only the simulated channels and the demo shop, for a gateway that runs elsewhere on this machine
     Sandbox(sandbox::Options),
 }
 

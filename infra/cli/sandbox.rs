@@ -1,4 +1,4 @@
-//! The simulated channel and the demo shop, wired to one gateway, with the config that joins them.
+//! The simulated channels and the demo shop, wired to one gateway, with the config that joins them.
 
 use std::path::{Path, PathBuf};
 
@@ -6,17 +6,19 @@ use anyhow::Context;
 use axum::{Router, response::Redirect, routing::get};
 use clap::Args;
 use paylatch_sandbox::{
+    Rsa, Simulator,
+    alipay::{self, Alipay},
     clink::{self, Clink},
     shop::{self, Credentials},
+    stripe::{self, Stripe},
+    tron::{self, Tron},
+    wechatpay::{self, WechatPay},
 };
 
 use crate::local::{self, Port};
 
-// These are public, which is why a sandbox listens on loopback only.
+/// This and the secrets in `sandbox.toml` are public, which is why a sandbox listens on loopback only.
 pub const ADMIN_TOKEN: &str = "sandbox-admin-token";
-const CLINK_KEY: &str = "sk_test_sandbox";
-const CLINK_WEBHOOK_SECRET: &str = "whsec_sandbox";
-const SHOP_SECRET: &str = "sandbox-shop-secret";
 
 #[derive(Args)]
 pub struct Options {
@@ -34,54 +36,83 @@ pub struct Sandbox {
     pub router: Router,
     /// As TOML.
     pub config: String,
+    pub clink: Clink,
+    pub stripe: Stripe,
+    pub alipay: Alipay,
+    pub wechatpay: WechatPay,
+    pub tron: Tron,
+}
+
+/// The merchant's RSA key, and the one that Alipay and WeChat Pay both sign with here.
+pub struct Keys {
+    pub merchant: Rsa,
+    pub channel: Rsa,
+}
+
+impl Keys {
+    pub fn generate() -> Self {
+        Self { merchant: Rsa::generate(), channel: Rsa::generate() }
+    }
 }
 
 impl Sandbox {
     /// For a router served at `url`.
-    pub fn new(url: &str, gateway_url: &str) -> Self {
+    pub fn new(url: &str, gateway_url: &str, keys: &Keys) -> Self {
+        let callback_url = |channel| format!("{gateway_url}/api/v2/callback/{channel}/{channel}-sandbox");
         let clink = Clink::new(clink::Settings {
             url: format!("{url}/clink"),
-            secret_key: CLINK_KEY.to_owned(),
-            webhook_secret: CLINK_WEBHOOK_SECRET.to_owned(),
-            webhook_url: format!("{gateway_url}/api/v2/callback/clink/clink-sandbox"),
+            secret_key: "sk_test_sandbox".into(),
+            webhook_secret: "whsec_sandbox".into(),
+            webhook_url: callback_url("clink"),
         });
+        let stripe = Stripe::new(stripe::Settings {
+            url: format!("{url}/stripe"),
+            secret_key: "sk_test_sandbox".into(),
+            webhook_secrets: vec!["whsec_rolled".into(), "whsec_sandbox".into()],
+            webhook_url: callback_url("stripe"),
+        });
+        let alipay = Alipay::new(alipay::Settings {
+            url: format!("{url}/alipay"),
+            app_id: "2021000000000001".into(),
+            merchant_key: keys.merchant.clone(),
+            own_key: keys.channel.clone(),
+            cert_sns: None,
+        });
+        let wechatpay = WechatPay::new(wechatpay::Settings {
+            url: format!("{url}/wechatpay"),
+            mch_id: "1900000001".into(),
+            merchant_key: keys.merchant.clone(),
+            merchant_serial: "5A11DB0C".into(),
+            api_v3_key: "sandbox0sandbox0sandbox0sandbox0".into(),
+            own_key: keys.channel.clone(),
+            own_serial: "PUB_KEY_ID_0000000001".into(),
+        });
+        let tron = Tron::new(tron::Settings { url: format!("{url}/tron"), api_key: "sandbox-tron-key".into() });
         let shop = shop::router(shop::Settings {
             url: format!("{url}/shop"),
             gateway_url: gateway_url.to_owned(),
-            credentials: Credentials { system: "shop".to_owned(), secret: SHOP_SECRET.to_owned() },
+            credentials: Credentials { system: "shop".into(), secret: "sandbox-shop-secret".into() },
         });
-        let front_door = get(async || Redirect::to("/shop"));
-        let router = Router::new().route("/", front_door).nest("/clink", clink.router()).nest("/shop", shop);
-        let config = format!(
-            r#"public_url = "{gateway_url}"
-allow_unsigned_orders = true
-allowed_origins = ["{url}"]
-admin_token = "{ADMIN_TOKEN}"
-
-[timing]
-poll_after = "5s"
-sweep_every = "5s"
-
-[[products]]
-sku = "pro_year"
-name = "Pro, one year"
-prices = {{ USD = "19.99", JPY = "2900", USDT = "19.99" }}
-
-[[systems]]
-name = "shop"
-secret = "{SHOP_SECRET}"
-callback_url = "{url}/shop/events"
-
-[[accounts]]
-id = "clink-sandbox"
-channel = "clink"
-currencies = ["USD", "JPY"]
-base_url = "{url}/clink/api"
-secret_key = "{CLINK_KEY}"
-webhook_secrets = ["{CLINK_WEBHOOK_SECRET}"]
-"#
-        );
-        Self { router, config }
+        let router = Router::new()
+            .route("/", get(async || Redirect::to("/shop")))
+            .nest("/shop", shop)
+            .nest("/clink", clink.router())
+            .nest("/stripe", stripe.router())
+            .nest("/alipay", alipay.router())
+            .nest("/wechatpay", wechatpay.router())
+            .nest("/tron", tron.router());
+        let blanks = [
+            ("{gateway_url}", gateway_url),
+            ("{url}", url),
+            ("{admin_token}", ADMIN_TOKEN),
+            ("{merchant_key}", &keys.merchant.private_text()),
+            ("{channel_key}", &keys.channel.public_text()),
+            ("{address}", &tron::address(0xaa)),
+            ("{contract}", tron::CONTRACT),
+        ];
+        let fill = |config: String, (blank, value): (&str, &str)| config.replace(blank, value);
+        let config = blanks.into_iter().fold(include_str!("sandbox.toml").to_owned(), fill);
+        Self { router, config, clink, stripe, alipay, wechatpay, tron }
     }
 
     /// Adds the `fake` channel, which a deployed stack would refuse.
@@ -97,7 +128,7 @@ pub(crate) fn write(path: &Path, text: &str) -> anyhow::Result<()> {
 
 pub async fn run(options: Options) -> anyhow::Result<()> {
     let port = Port::bind(options.port).await?;
-    let sandbox = Sandbox::new(&port.url, &options.gateway);
+    let sandbox = Sandbox::new(&port.url, &options.gateway, &Keys::generate());
     write(&options.write_config, &sandbox.config)?;
     println!("Push {} to the gateway, then open {}/shop", options.write_config.display(), port.url);
     port.serve(sandbox.router);

@@ -2,9 +2,16 @@
 //!
 //! Nothing here uses the gateway's types or signing code, so a mistake there is not repeated here.
 
+pub mod alipay;
 pub mod clink;
+mod pages;
+mod rsa;
 pub mod shop;
+mod simulator;
+pub mod stripe;
 mod switches;
+pub mod tron;
+pub mod wechatpay;
 
 use std::{
     sync::{Mutex, MutexGuard, PoisonError},
@@ -12,6 +19,8 @@ use std::{
 };
 
 use hmac::{Hmac, KeyInit, Mac};
+pub use rsa::Rsa;
+pub use simulator::{Act, Letter, Line, Sale, Sent, Simulator, Traffic};
 pub use switches::Switches;
 
 /// The most sessions, purchases or log lines that the sandbox keeps in memory.
@@ -33,6 +42,16 @@ fn now_ms() -> i64 {
 
 fn new_id(prefix: &str) -> String {
     format!("{prefix}_{}", hex::encode(rand::random::<[u8; 8]>()))
+}
+
+/// A long number, as the mainland channels give them.
+fn new_number(prefix: &str) -> String {
+    format!("{prefix}{:020}", rand::random::<u64>())
+}
+
+/// The clock on the wall in Beijing.
+fn beijing(ms: i64) -> jiff::civil::DateTime {
+    jiff::tz::offset(8).to_datetime(jiff::Timestamp::from_second(ms / 1000).unwrap_or_default())
 }
 
 fn lock<T>(state: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -14,8 +14,12 @@ pub struct Switches {
     pub fail_calls: bool,
     /// API calls do their work, and then never answer.
     pub hang_calls: bool,
+    /// API calls are told to slow down, and do nothing.
+    pub throttle_calls: bool,
     /// As if the merchant's balance were too low.
     pub refuse_refunds: bool,
+    /// Refunds are accepted and then stick, where the channel has such a state.
+    pub stall_refunds: bool,
     /// How long after a refund the payment's own status shows it.
     pub refund_lag_ms: u16,
 }

@@ -1,7 +1,5 @@
 //! The simulator's API. Like Clink, it reports most failures with HTTP 200.
 
-use std::time::Duration;
-
 use axum::{
     Json, Router,
     extract::{Path, Query, Request, State},
@@ -18,11 +16,10 @@ use super::{
     Attempt, Checkout, Clink,
     books::{date, number},
 };
-use crate::{MAX_KEPT, now_ms};
+use crate::{MAX_KEPT, Simulator, now_ms};
 
 /// Clink's limit in production.
 const MAX_SKEW_MS: u64 = 120_000;
-const HANG: Duration = Duration::from_secs(120);
 
 pub(super) fn routes(clink: &Clink) -> Router<Clink> {
     Router::new()
@@ -41,24 +38,13 @@ async fn gate(State(clink): State<Clink>, request: Request, next: Next) -> Respo
     let timely = header("x-timestamp")
         .and_then(|ms| ms.parse::<i64>().ok())
         .is_some_and(|ms| ms.abs_diff(now_ms()) <= MAX_SKEW_MS);
-    if header("x-api-key") != Some(&clink.0.settings.secret_key) || !timely {
+    if header("x-api-key") != Some(&clink.settings.secret_key) || !timely {
         return (StatusCode::UNAUTHORIZED, "Unauthorized").into_response();
     }
-    if clink.traffic().calls.len() < MAX_KEPT {
-        clink.traffic().calls.push(format!("{} {}", request.method(), request.uri().path()));
-    }
-    let switches = *clink.switches();
-    if switches.fail_calls {
-        return (StatusCode::INTERNAL_SERVER_ERROR, reply(Err((500, "System error")))).into_response();
-    }
-    let response = next.run(request).await;
-    if switches.hang_calls {
-        tokio::time::sleep(HANG).await;
-    }
-    response
+    next.run(request).await
 }
 
-fn reply(result: Result<Value, (u16, &str)>) -> Json<Value> {
+pub(super) fn reply(result: Result<Value, (u16, &str)>) -> Json<Value> {
     Json(match result {
         Ok(data) => json!({ "code": 200, "msg": "success", "data": data }),
         Err((code, message)) => json!({ "code": code, "msg": message, "data": null }),
@@ -97,7 +83,7 @@ async fn create_checkout(State(clink): State<Clink>, Json(request): Json<Value>)
         let checkout = Checkout::new(request, amount, currency);
         let created = json!({
             "sessionId": checkout.id,
-            "url": format!("{}/pay/{}", clink.0.settings.url, checkout.id),
+            "url": format!("{}/pay/{}", clink.settings.url, checkout.id),
             "originalAmount": number(amount),
             "originalCurrency": checkout.currency,
             "merchantReferenceId": checkout.request["merchantReferenceId"],

@@ -1,7 +1,6 @@
 //! The simulator's own record of checkouts, attempts and refunds, and their JSON.
 
 use rust_decimal::Decimal;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{new_id, now_ms};
@@ -45,8 +44,7 @@ pub struct Attempt {
 }
 
 /// What comes of a buyer's try.
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Try {
     Pay,
     Decline,
@@ -75,6 +73,12 @@ impl Books {
 
     fn attempts_of(&self, checkout: &Checkout) -> impl DoubleEndedIterator<Item = &Attempt> {
         self.attempts.iter().filter(|attempt| attempt.checkout.id == checkout.id)
+    }
+
+    /// The one that paid, or else the last.
+    pub(super) fn current_attempt(&self, checkout: &Checkout) -> Option<&Attempt> {
+        let paid = self.attempts_of(checkout).find(|attempt| attempt.status == "success");
+        paid.or(self.attempts_of(checkout).next_back())
     }
 
     pub fn status_of(&self, checkout: &Checkout) -> &'static str {
@@ -204,7 +208,7 @@ impl Books {
             "merchantReferenceId": checkout.request["merchantReferenceId"],
             "status": self.status_of(checkout),
             "paymentStatus": if paid.is_some() { "paid" } else if processing { "processing" } else { "unpaid" },
-            "orderId": paid.or(self.attempts_of(checkout).next_back()).map(|attempt| &attempt.id),
+            "orderId": self.current_attempt(checkout).map(|attempt| &attempt.id),
             "amountSubtotal": number(checkout.amount),
             "amountTotal": null,
             "originalCurrency": checkout.currency,

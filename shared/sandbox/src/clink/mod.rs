@@ -1,27 +1,24 @@
-//! A simulator of Clink: its API, its webhooks, a page to pay on and a dashboard.
+//! A simulator of Clink's API and webhooks.
 
 mod api;
 mod books;
-mod pages;
 
-use std::{
-    sync::{Arc, Mutex, MutexGuard},
-    time::Duration,
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use axum::{
+    Router,
+    http::StatusCode,
+    response::{IntoResponse, Response},
 };
-
-use axum::Router;
 pub use books::{Attempt, Books, Checkout, Try};
-use serde::Serialize;
+use rust_decimal::Decimal;
 use serde_json::Value;
 
-use crate::{MAX_KEPT, Switches, hex_mac, http_client, lock, now_ms};
-
-/// Like Clink, it tries a callback ten times. Its gaps double from a quarter of a second, not from a minute.
-const CALLBACK_TRIES: u32 = 10;
+use crate::{Act, Letter, Line, Sale, Simulator, hex_mac, lock, new_id, now_ms};
 
 #[derive(Debug, Clone)]
 pub struct Settings {
-    /// Where [`Clink::router`] is served. The API is under `/api` there.
+    /// The API is under `/api` there.
     pub url: String,
     pub secret_key: String,
     pub webhook_secret: String,
@@ -29,105 +26,118 @@ pub struct Settings {
 }
 
 #[derive(Clone)]
-pub struct Clink(Arc<Shared>);
-
-struct Shared {
-    settings: Settings,
-    http: reqwest::Client,
-    books: Mutex<Books>,
-    switches: Mutex<Switches>,
-    traffic: Mutex<Traffic>,
-}
-
-#[derive(Debug, Clone, Default, Serialize)]
-pub struct Traffic {
-    /// API calls received, as `METHOD /path`.
-    pub calls: Vec<String>,
-    pub callbacks: Vec<Sent>,
-    /// Callbacks not yet acknowledged or given up on.
-    pub unsent: usize,
-}
-
-#[derive(Debug, Clone, Serialize)]
-pub struct Sent {
-    pub event: Value,
-    /// 0 if nothing answered.
-    pub status: u16,
-    pub reply: Value,
+pub struct Clink {
+    settings: Arc<Settings>,
+    books: Arc<Mutex<Books>>,
+    line: Line,
 }
 
 impl Clink {
     pub fn new(settings: Settings) -> Self {
-        let (books, switches, traffic) = Default::default();
-        Self(Arc::new(Shared { settings, http: http_client(), books, switches, traffic }))
-    }
-
-    pub fn router(&self) -> Router {
-        Router::new().nest("/api", api::routes(self)).merge(pages::routes()).with_state(self.clone())
+        Self { settings: settings.into(), books: Arc::default(), line: Line::default() }
     }
 
     /// What has really happened. Changing it returns the events that it raises, and sends nothing.
     pub fn books(&self) -> MutexGuard<'_, Books> {
-        lock(&self.0.books)
-    }
-
-    pub fn switches(&self) -> MutexGuard<'_, Switches> {
-        lock(&self.0.switches)
-    }
-
-    pub fn traffic(&self) -> MutexGuard<'_, Traffic> {
-        lock(&self.0.traffic)
-    }
-
-    /// Sends events in the background, as the switches say, until each is acknowledged.
-    pub fn dispatch(&self, events: Vec<Value>) {
-        let (clink, switches) = (self.clone(), *self.switches());
-        let events = switches.disorder(events);
-        self.traffic().unsent += events.len();
-        tokio::spawn(async move {
-            tokio::time::sleep(Duration::from_millis(switches.delay_callbacks_ms.into())).await;
-            for event in events {
-                for tries in 0..CALLBACK_TRIES {
-                    if clink.send(&event).await.status == 200 {
-                        break;
-                    }
-                    tokio::time::sleep(Duration::from_millis(250 << tries)).await;
-                }
-                clink.traffic().unsent -= 1;
-            }
-        });
-    }
-
-    /// Sends one event once.
-    pub async fn send(&self, event: &Value) -> Sent {
-        let (status, reply) = self.post(event.to_string().into_bytes()).await;
-        let sent = Sent { event: event.clone(), status, reply };
-        let callbacks = &mut self.traffic().callbacks;
-        if callbacks.len() < MAX_KEPT {
-            callbacks.push(sent.clone());
-        }
-        sent
+        lock(&self.books)
     }
 
     /// Signs and sends any bytes.
     pub async fn post(&self, body: Vec<u8>) -> (u16, Value) {
-        let request = self.0.http.post(&self.0.settings.webhook_url).header("content-type", "application/json");
-        let request = self
-            .headers(now_ms(), &body)
-            .into_iter()
-            .fold(request, |request, (name, value)| request.header(name, value));
-        match request.body(body).send().await {
-            Ok(response) => (response.status().as_u16(), response.json().await.unwrap_or_default()),
-            Err(_) => (0, Value::Null),
-        }
+        self.deliver(self.letter(body)).await
     }
 
     pub fn headers(&self, timestamp_ms: i64, body: &[u8]) -> [(&'static str, String); 3] {
-        let signature = hex_mac(&self.0.settings.webhook_secret, &[format!("{timestamp_ms}.").as_bytes(), body]);
+        let signature = hex_mac(&self.settings.webhook_secret, &[format!("{timestamp_ms}.").as_bytes(), body]);
         [
             ("X-Clink-Timestamp", timestamp_ms.to_string()),
             ("X-Clink-SignType", "SHA256".into()),
             ("X-Clink-Signature", signature),
         ]
+    }
+
+    fn letter(&self, body: Vec<u8>) -> Letter {
+        let headers = self.headers(now_ms(), &body).into_iter().chain([("Content-Type", "application/json".into())]);
+        Letter { url: self.settings.webhook_url.clone(), headers: headers.collect(), body }
+    }
+}
+
+impl Simulator for Clink {
+    const NAME: &str = "Clink";
+
+    fn line(&self) -> &Line {
+        &self.line
+    }
+
+    fn url(&self) -> &str {
+        &self.settings.url
+    }
+
+    fn api(&self) -> Router<Self> {
+        Router::new().nest("/api", api::routes(self))
+    }
+
+    fn outage(&self, throttled: bool) -> Response {
+        match throttled {
+            true => (StatusCode::TOO_MANY_REQUESTS, "Too Many Requests").into_response(),
+            false => (StatusCode::INTERNAL_SERVER_ERROR, api::reply(Err((500, "System error")))).into_response(),
+        }
+    }
+
+    fn sales(&self) -> Vec<Sale> {
+        let books = self.books();
+        let sale = |checkout: &Checkout| {
+            let (attempt, status) = (books.current_attempt(checkout), books.status_of(checkout));
+            let mut acts = match attempt {
+                Some(one) if one.dispute.is_some() => vec![Act::Win, Act::Lose],
+                Some(one) if one.status == "success" => vec![Act::Refund, Act::Dispute],
+                Some(one) if one.ended_at_ms.is_none() => vec![Act::Succeed, Act::Fail],
+                _ => Vec::new(),
+            };
+            if status == "open" {
+                acts.extend([Act::Pay, Act::Underpay, Act::Decline, Act::Challenge, Act::Process]);
+            }
+            let text = |value: &Value| value.as_str().map(str::to_owned);
+            Sale {
+                id: checkout.id.clone(),
+                reference: text(&checkout.request["merchantReferenceId"]).unwrap_or_default(),
+                subject: text(&checkout.request["priceDataList"][0]["name"]).unwrap_or_default(),
+                amount: checkout.amount,
+                currency: checkout.currency.clone(),
+                refunded: attempt.map_or(Decimal::ZERO, |one| one.refunded),
+                status: status.to_owned(),
+                declined: attempt.is_some_and(|one| one.status == "failed"),
+                acts,
+                success_url: text(&checkout.request["successUrl"]),
+                cancel_url: text(&checkout.request["cancelUrl"]),
+            }
+        };
+        books.checkouts.iter().map(sale).collect()
+    }
+
+    fn carry_out(&self, sale: &Sale, act: Act, amount: Decimal) -> Option<Vec<Value>> {
+        let (lag_ms, mut books) = (self.switches().refund_lag_ms, self.books());
+        let attempt = books.current_attempt(books.checkout(&sale.id)?).map(|one| one.id.clone()).unwrap_or_default();
+        let outcome = match act {
+            Act::Pay => Try::Pay,
+            Act::Underpay => {
+                let checkout = books.checkouts.iter_mut().rfind(|checkout| checkout.id == sale.id)?;
+                checkout.amount = (checkout.amount / Decimal::TWO).trunc();
+                Try::Pay
+            }
+            Act::Decline => Try::Decline,
+            Act::Challenge => Try::Challenge,
+            Act::Process => Try::Process,
+            Act::Succeed => return books.advance(&attempt, Try::Pay),
+            Act::Fail => return books.advance(&attempt, Try::Decline),
+            Act::Refund => return books.refund(&attempt, amount, &new_id("dashboard"), lag_ms).ok(),
+            Act::Dispute => return books.open_dispute(&attempt).map(|event| vec![event]),
+            Act::Win | Act::Lose => return books.close_dispute(&attempt, act == Act::Win),
+        };
+        books.try_to_pay(&sale.id, outcome).map(|(_, events)| events)
+    }
+
+    fn seal(&self, event: &Value) -> Option<Letter> {
+        Some(self.letter(event.to_string().into_bytes()))
     }
 }

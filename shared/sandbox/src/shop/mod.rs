@@ -23,6 +23,8 @@ pub use signing::Credentials;
 
 use crate::{MAX_KEPT, http_client, lock, new_id};
 
+const SKU: &str = "pro_year";
+
 #[derive(Debug, Clone)]
 pub struct Settings {
     /// Where the router is served.
@@ -50,7 +52,8 @@ pub fn router(settings: Settings) -> Router {
     Router::new()
         .route("/", get(front))
         .route("/buy", post(buy))
-        .route("/return", get(async |shop: Shared| Html(ReturnPage { base: &shop.settings.url }.to_string())))
+        .route("/return", get(order_page))
+        .route("/switch", post(switch))
         .route("/status", get(status))
         .route("/refund", post(refund))
         .route("/events", post(webhook))
@@ -93,45 +96,77 @@ async fn data(request: reqwest::RequestBuilder) -> Result<Value, GatewayError> {
 #[template(path = "shop.html")]
 struct FrontPage<'a> {
     base: &'a str,
-    products: Vec<Value>,
+    ways: Vec<Way>,
 }
 
 #[derive(Template)]
 #[template(path = "shop_return.html")]
-struct ReturnPage<'a> {
+struct OrderPage<'a> {
     base: &'a str,
+    ways: Vec<Way>,
 }
 
-/// The product's prices in the currencies that the shop sells in.
-fn prices(product: &Value) -> Vec<(&'static str, Decimal)> {
-    let price = |(currency, places)| {
-        let price = product["prices"].as_array()?.iter().find(|price| price["currency"] == currency)?;
-        Some((currency, Decimal::new(price["amount_minor"].as_i64()?, places)))
-    };
-    [("USD", 2), ("JPY", 0)].into_iter().filter_map(price).collect()
+/// One way to pay for the product.
+struct Way {
+    method: String,
+    currency: String,
+    price: Decimal,
+}
+
+impl Shop {
+    async fn ways(&self) -> Result<Vec<Way>, GatewayError> {
+        let (products, methods) = (self.get("/api/v2/products").await?, self.get("/api/v2/methods").await?);
+        let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
+        let prices =
+            list(&products).into_iter().find(|product| product["sku"] == SKU).map(|product| list(&product["prices"]));
+        let way = |method: &Value, price: &Value| {
+            let currency =
+                price["currency"].as_str().filter(|_| list(&method["currencies"]).contains(&price["currency"]))?;
+            let places = [("JPY", 0), ("USDT", 6)]
+                .into_iter()
+                .find(|(code, _)| *code == currency)
+                .map_or(2, |(_, places)| places);
+            let price = Decimal::new(price["amount_minor"].as_i64()?, places).normalize();
+            Some(Way { method: method["method"].as_str()?.to_owned(), currency: currency.to_owned(), price })
+        };
+        let methods: Vec<_> = list(&methods).into_iter().filter(|method| method["method"] != "fake").collect();
+        Ok(methods.iter().flat_map(|method| prices.iter().flatten().filter_map(|price| way(method, price))).collect())
+    }
+
+    /// To the channel's page if it has one, and otherwise to ours, which shows the code or the address.
+    fn onward(&self, opened: &Value) -> Redirect {
+        let own = format!("{}/return?order_no={}", self.settings.url, opened["order_no"].as_str().unwrap_or_default());
+        Redirect::to(opened["session"]["payload"]["url"].as_str().unwrap_or(&own))
+    }
 }
 
 async fn front(shop: Shared) -> Result<Html<String>, GatewayError> {
-    let products = shop.get("/api/v2/products").await?.as_array().cloned().unwrap_or_default();
-    Ok(Html(FrontPage { base: &shop.settings.url, products }.to_string()))
+    Ok(Html(FrontPage { base: &shop.settings.url, ways: shop.ways().await? }.to_string()))
+}
+
+async fn order_page(shop: Shared) -> Result<Html<String>, GatewayError> {
+    Ok(Html(OrderPage { base: &shop.settings.url, ways: shop.ways().await? }.to_string()))
 }
 
 #[derive(Deserialize)]
-struct Basket {
-    sku: String,
-    currency: String,
+struct Chosen {
+    method: String,
+    currency: Option<String>,
 }
 
-async fn buy(shop: Shared, Form(basket): Form<Basket>) -> Result<Redirect, GatewayError> {
-    let order = json!({
-        "sku": basket.sku,
-        "currency": basket.currency,
-        "method": "clink",
-        "biz_ref": new_id("basket"),
-        "return_url": format!("{}/return", shop.settings.url),
-    });
-    let created = shop.post("/api/v2/orders", &order).await?;
-    Ok(Redirect::to(created["session"]["payload"]["url"].as_str().unwrap_or(&shop.settings.url)))
+async fn buy(shop: Shared, Query(Chosen { method, currency }): Query<Chosen>) -> Result<Redirect, GatewayError> {
+    let return_url = format!("{}/return", shop.settings.url);
+    let order = json!({ "sku": SKU, "method": method, "currency": currency, "biz_ref": new_id("basket"), "return_url": return_url });
+    Ok(shop.onward(&shop.post("/api/v2/orders", &order).await?))
+}
+
+async fn switch(
+    shop: Shared,
+    Query(chosen): Query<Chosen>,
+    Form(which): Form<Which>,
+) -> Result<Redirect, GatewayError> {
+    let retry = json!({ "method": chosen.method, "currency": chosen.currency });
+    Ok(shop.onward(&shop.post(&format!("{}/retry", which.path()), &retry).await?))
 }
 
 #[derive(Deserialize)]
@@ -139,9 +174,14 @@ struct Which {
     order_no: String,
 }
 
-async fn status(shop: Shared, Query(Which { order_no }): Query<Which>) -> Result<Json<Value>, GatewayError> {
-    let escaped: String = url::form_urlencoded::byte_serialize(order_no.as_bytes()).collect();
-    let order = shop.get(&format!("/api/v2/orders/{escaped}")).await?;
+impl Which {
+    fn path(&self) -> String {
+        format!("/api/v2/orders/{}", url::form_urlencoded::byte_serialize(self.order_no.as_bytes()).collect::<String>())
+    }
+}
+
+async fn status(shop: Shared, Query(which): Query<Which>) -> Result<Json<Value>, GatewayError> {
+    let (order, order_no) = (shop.get(&which.path()).await?, which.order_no);
     Ok(Json(json!({ "order": order, "purchase": lock(&shop.purchases).get(&order_no).cloned().unwrap_or_default() })))
 }
 

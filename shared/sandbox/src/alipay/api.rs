@@ -1,0 +1,175 @@
+//! The simulator's `gateway.do`. Like Alipay, it answers every failure with HTTP 200, and in GBK.
+
+use std::collections::BTreeMap;
+
+use axum::{
+    Router,
+    extract::{RawQuery, State},
+    response::{IntoResponse, Redirect, Response},
+    routing::any,
+};
+use encoding_rs::{GBK, UTF_8};
+use jiff::civil::DateTime;
+use rust_decimal::Decimal;
+use serde_json::{Value, json};
+use url::form_urlencoded;
+
+use super::{
+    Alipay, Trade,
+    books::{time, yuan},
+};
+use crate::{MAX_KEPT, Simulator, now_ms};
+
+const DAY_MS: i64 = 86_400_000;
+const INVALID: &str = "ACQ.INVALID_PARAMETER";
+
+type Parameters = BTreeMap<String, String>;
+type Answer = Result<Value, &'static str>;
+
+pub(super) fn routes() -> Router<Alipay> {
+    Router::new().route("/gateway.do", any(serve))
+}
+
+/// In GBK the last two characters end in the bytes of `\` and `}`.
+pub(super) fn error(code: &str, sub_code: &str) -> Value {
+    json!({ "code": code, "msg": "Business Failed", "sub_code": sub_code, "sub_msg": "业务处理失败 乗亇" })
+}
+
+pub(super) fn respond(alipay: &Alipay, method: &str, answer: &Value) -> Response {
+    let encoding = if answer["code"] == "10000" { UTF_8 } else { GBK };
+    let inner = answer.to_string().replace('/', "\\/");
+    let sign = alipay.settings.own_key.sign(&encoding.encode(&inner).0);
+    let body = format!("{{\"{}_response\":{inner},\"sign\":\"{sign}\"}}", method.replace('.', "_"));
+    ([("content-type", format!("text/html;charset={}", encoding.name()))], encoding.encode(&body).0.into_owned())
+        .into_response()
+}
+
+fn read_time(text: &str) -> Option<i64> {
+    let time = DateTime::strptime("%Y-%m-%d %H:%M:%S", text).ok()?;
+    Some(jiff::tz::offset(8).to_timestamp(time).ok()?.as_millisecond())
+}
+
+fn admit(alipay: &Alipay, query: &str, parameters: &Parameters) -> Result<(), &'static str> {
+    let (get, settings) = (|name| parameters.get(name).map_or("", String::as_str), &alipay.settings);
+    let signed: Vec<_> =
+        parameters.iter().filter(|(name, _)| *name != "sign").map(|(name, value)| format!("{name}={value}")).collect();
+    let certified =
+        settings.cert_sns.as_ref().is_none_or(|sns| *sns == [get("app_cert_sn"), get("alipay_root_cert_sn")]);
+    let checks = [
+        (get("app_id") == settings.app_id, "isv.invalid-app-id"),
+        (query.to_lowercase().contains("charset=utf-8"), "isv.invalid-charset"),
+        (get("sign_type") == "RSA2", "isv.invalid-signature-type"),
+        (read_time(get("timestamp")).is_some_and(|at| at.abs_diff(now_ms()) < 900_000), "isv.invalid-timestamp"),
+        (certified, "isv.app-cert-not-exist"),
+        (settings.merchant_key.signed(signed.join("&").as_bytes(), get("sign")), "isv.invalid-signature"),
+    ];
+    checks.into_iter().find(|(holds, _)| !holds).map_or(Ok(()), |(_, sub_code)| Err(sub_code))
+}
+
+async fn serve(State(alipay): State<Alipay>, RawQuery(query): RawQuery, body: String) -> Response {
+    let query = query.unwrap_or_default();
+    let parameters: Parameters = form_urlencoded::parse(format!("{query}&{body}").as_bytes()).into_owned().collect();
+    let method = parameters.get("method").map_or("error", String::as_str);
+    if let Err(sub_code) = admit(&alipay, &query, &parameters) {
+        return respond(&alipay, method, &error("40002", sub_code));
+    }
+    let business: Value =
+        parameters.get("biz_content").and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+    let pay_page = format!("{}/pay/{}", alipay.url(), business["out_trade_no"].as_str().unwrap_or_default());
+    let answer = match method.strip_prefix("alipay.trade.").unwrap_or_default() {
+        "precreate" => invite(&alipay, &parameters, &business)
+            .map(|()| json!({ "out_trade_no": business["out_trade_no"], "qr_code": pay_page })),
+        // An app's order string comes here too, as the SDK on the phone would bring it.
+        "page.pay" | "wap.pay" | "app.pay" => match invite(&alipay, &parameters, &business) {
+            Ok(()) => return Redirect::to(&pay_page).into_response(),
+            Err(sub_code) => Err(sub_code),
+        },
+        action => on_trade(&alipay, action, &business),
+    };
+    let accepted = |mut answer: Value| {
+        (answer["code"], answer["msg"]) = ("10000".into(), "Success".into());
+        answer
+    };
+    respond(&alipay, method, &answer.map_or_else(|sub_code| error("40004", sub_code), accepted))
+}
+
+fn amount(value: &Value) -> Result<Decimal, &'static str> {
+    let amount = value.as_str().and_then(|text| text.parse::<Decimal>().ok());
+    amount.filter(|amount| amount.scale() <= 2 && *amount > Decimal::ZERO).ok_or(INVALID)
+}
+
+fn invite(alipay: &Alipay, parameters: &Parameters, business: &Value) -> Result<(), &'static str> {
+    let text = |field: &str| business[field].as_str().ok_or(INVALID);
+    let (out_trade_no, subject, method) = (text("out_trade_no")?, text("subject")?, &parameters["method"]);
+    let (amount, mut books) = (amount(&business["total_amount"])?, alipay.books());
+    if let Some(earlier) = books.trade(out_trade_no) {
+        return if earlier.amount == amount { Ok(()) } else { Err("ACQ.CONTEXT_INCONSISTENT") };
+    }
+    let products: &[&str] = match method.as_str() {
+        "alipay.trade.page.pay" => &["FAST_INSTANT_TRADE_PAY"],
+        "alipay.trade.wap.pay" => &["QUICK_WAP_WAY"],
+        "alipay.trade.app.pay" => &["QUICK_MSECURITY_PAY"],
+        _ => &["FACE_TO_FACE_PAYMENT", "QR_CODE_OFFLINE"],
+    };
+    let expires_at_ms = text("time_expire").map_or(Some(now_ms() + DAY_MS), read_time).ok_or(INVALID)?;
+    let sound = products.contains(&text("product_code")?)
+        && (1..=64).contains(&out_trade_no.len())
+        && out_trade_no.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        && !subject.contains(['/', '=', '&'])
+        && (now_ms()..now_ms() + 15 * DAY_MS).contains(&expires_at_ms)
+        && books.trades.len() < MAX_KEPT;
+    if !sound {
+        return Err(INVALID);
+    }
+    books.trades.push(Trade {
+        out_trade_no: out_trade_no.to_owned(),
+        app_id: alipay.settings.app_id.clone(),
+        method: method.clone(),
+        subject: subject.to_owned(),
+        amount,
+        notify_url: parameters.get("notify_url").cloned(),
+        return_url: parameters.get("return_url").cloned(),
+        expires_at_ms,
+        ..Trade::default()
+    });
+    Ok(())
+}
+
+fn on_trade(alipay: &Alipay, action: &str, business: &Value) -> Answer {
+    let (switches, mut books) = (*alipay.switches(), alipay.books());
+    let trade = books.trade(business["trade_no"].as_str().or(business["out_trade_no"].as_str()).ok_or(INVALID)?);
+    let trade = trade.filter(|trade| trade.trade_no.is_some()).ok_or("ACQ.TRADE_NOT_EXIST")?;
+    let request = business["out_request_no"].as_str().unwrap_or(&trade.out_trade_no).to_owned();
+    let earlier = trade.refunds.iter().find(|(number, ..)| *number == request).cloned();
+    let (mut answer, mut notice) = (json!({}), None);
+    match (action, earlier) {
+        ("query", _) => {
+            answer = json!({ "trade_status": trade.status(), "total_amount": yuan(trade.amount), "receipt_amount": yuan(trade.amount.trunc()) });
+            trade.paid_at_ms.into_iter().for_each(|at| answer["send_pay_date"] = time(at).into());
+        }
+        ("close", _) if trade.is_payable() => {
+            trade.closed = true;
+            notice = (trade.method.ends_with("wap.pay") || trade.method.ends_with("app.pay")).then(|| trade.notice());
+        }
+        ("close", _) => return Err("ACQ.TRADE_STATUS_ERROR"),
+        ("refund", Some((_, first, _))) if amount(&business["refund_amount"])? != first => {
+            return Err("ACQ.DISCORDANT_REPEAT_REQUEST");
+        }
+        ("refund", None) if switches.refuse_refunds => return Err("ACQ.SELLER_BALANCE_NOT_ENOUGH"),
+        ("refund", earlier) => {
+            if earlier.is_none() {
+                notice = Some(trade.refund(&request, amount(&business["refund_amount"])?)?);
+            }
+            answer = json!({ "fund_change": if earlier.is_none() { "Y" } else { "N" }, "refund_fee": yuan(trade.refunded()) });
+        }
+        ("fastpay.refund.query", Some((_, amount, at))) if now_ms() >= at + i64::from(switches.refund_lag_ms) => {
+            answer =
+                json!({ "out_request_no": request, "refund_amount": yuan(amount), "refund_status": "REFUND_SUCCESS" });
+        }
+        ("fastpay.refund.query", _) => {}
+        _ => return Err("isv.invalid-method"),
+    }
+    alipay.dispatch(notice.into_iter().filter(|notice| !notice["notify_url"].is_null()).collect());
+    (answer["trade_no"], answer["out_trade_no"]) = (json!(trade.trade_no), json!(trade.out_trade_no));
+    Ok(answer)
+}

@@ -1,0 +1,122 @@
+//! A simulator's pay page and dashboard.
+
+use askama::Template;
+use axum::{
+    Form, Json, Router,
+    extract::{Path, Query, State},
+    http::StatusCode,
+    response::{Html, Redirect},
+    routing::{get, post},
+};
+use serde::Deserialize;
+
+use crate::{Act, Sale, Sent, Simulator, Switches};
+
+/// Rows in each of the dashboard's tables.
+const SHOWN: usize = 50;
+
+pub(crate) fn routes<S: Simulator>() -> Router<S> {
+    Router::new()
+        .route("/pay/{id}", get(pay_page::<S>).post(pay::<S>))
+        .route("/dashboard", get(dashboard::<S>))
+        .route("/dashboard/{id}", post(manage::<S>))
+        .route("/switches", post(set_switches::<S>))
+        .route("/traffic", get(async |State(simulator): State<S>| Json(simulator.traffic().clone())))
+}
+
+impl Act {
+    fn is_buyers(&self) -> bool {
+        matches!(self, Self::Pay | Self::Underpay | Self::Decline | Self::Challenge | Self::Process)
+    }
+
+    fn word(&self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    fn label(&self) -> String {
+        match self {
+            Self::Underpay => "Pay half".to_owned(),
+            Self::Challenge => "Start and wait".to_owned(),
+            Self::Process => "Slow method".to_owned(),
+            other => format!("{other:?}"),
+        }
+    }
+}
+
+#[derive(Template)]
+#[template(path = "pay.html")]
+struct PayPage<'a> {
+    name: &'a str,
+    base: &'a str,
+    sale: Sale,
+    switches: Switches,
+}
+
+async fn pay_page<S: Simulator>(
+    State(simulator): State<S>,
+    Path(id): Path<String>,
+) -> Result<Html<String>, StatusCode> {
+    let (sale, switches) = (simulator.sale(&id).ok_or(StatusCode::NOT_FOUND)?, *simulator.switches());
+    Ok(Html(PayPage { name: S::NAME, base: simulator.url(), sale, switches }.to_string()))
+}
+
+#[derive(Deserialize)]
+struct Chosen {
+    outcome: Act,
+    amount: Option<String>,
+}
+
+/// The form holds the switches, so they apply to this very payment.
+async fn pay<S: Simulator>(
+    State(simulator): State<S>,
+    Path(id): Path<String>,
+    Query(Chosen { outcome, .. }): Query<Chosen>,
+    Form(switches): Form<Switches>,
+) -> Result<Redirect, StatusCode> {
+    *simulator.switches() = switches;
+    let sale = simulator.sale(&id).ok_or(StatusCode::NOT_FOUND)?;
+    simulator.dispatch(simulator.act(&id, outcome, 0.into()).unwrap_or_default());
+    let onward = sale.success_url.filter(|_| matches!(outcome, Act::Pay | Act::Underpay | Act::Process));
+    let onward = onward.and_then(|url| url::Url::parse(&url).ok()).map(String::from);
+    Ok(Redirect::to(&onward.unwrap_or(format!("{}/pay/{}", simulator.url(), sale.id))))
+}
+
+#[derive(Template)]
+#[template(path = "dashboard.html")]
+struct Dashboard<'a> {
+    name: &'a str,
+    base: &'a str,
+    sales: Vec<Sale>,
+    callbacks: Vec<Sent>,
+    switches: Switches,
+}
+
+/// Each channel has its own name for these fields.
+fn first_of<'a>(sent: &'a Sent, fields: &[&str]) -> &'a str {
+    fields.iter().find_map(|field| sent.event[field].as_str()).unwrap_or_default()
+}
+
+async fn dashboard<S: Simulator>(State(simulator): State<S>) -> Html<String> {
+    let sales = simulator.sales().into_iter().rev().take(SHOWN).collect();
+    let callbacks = simulator.traffic().callbacks.iter().rev().take(SHOWN).cloned().collect();
+    Html(
+        Dashboard { name: S::NAME, base: simulator.url(), sales, callbacks, switches: *simulator.switches() }
+            .to_string(),
+    )
+}
+
+async fn manage<S: Simulator>(
+    State(simulator): State<S>,
+    Path(id): Path<String>,
+    Form(Chosen { outcome, amount }): Form<Chosen>,
+) -> Result<Redirect, (StatusCode, &'static str)> {
+    let amount = amount.and_then(|amount| amount.trim().parse().ok()).unwrap_or_default();
+    let refusal = (StatusCode::BAD_REQUEST, "The sale is not in a state for that, or the amount is not left to refund");
+    simulator.dispatch(simulator.act(&id, outcome, amount).ok_or(refusal)?);
+    Ok(Redirect::to(&format!("{}/dashboard", simulator.url())))
+}
+
+async fn set_switches<S: Simulator>(State(simulator): State<S>, Form(switches): Form<Switches>) -> Redirect {
+    *simulator.switches() = switches;
+    Redirect::to(&format!("{}/dashboard", simulator.url()))
+}

@@ -1,0 +1,196 @@
+//! The simulator's API: forms in, JSON out, and idempotency keys.
+
+use axum::{
+    Json, Router,
+    extract::{Path, RawQuery, State},
+    http::{HeaderMap, Method, StatusCode},
+    response::{IntoResponse, Response},
+    routing::any,
+};
+use serde_json::{Value, json};
+use url::form_urlencoded;
+
+use super::{
+    Books, Stripe,
+    books::{Form, nested, new_intent},
+    places,
+};
+use crate::{MAX_KEPT, Simulator, new_id, now_ms};
+
+/// Fewer than a client may ask for, so that paging is exercised.
+const PAGE_SIZE: usize = 3;
+
+type Reply = (u16, Value);
+
+pub(super) fn routes() -> Router<Stripe> {
+    Router::new().route("/v1/{*path}", any(serve))
+}
+
+pub(super) fn error(status: u16, code: &str) -> Reply {
+    let kind = if code.ends_with("_error") { code } else { "invalid_request_error" };
+    (status, json!({ "error": { "type": kind, "code": code, "message": code.replace('_', " ") } }))
+}
+
+pub(super) fn respond((status, body): Reply) -> Response {
+    (StatusCode::from_u16(status).unwrap_or_default(), Json(body)).into_response()
+}
+
+async fn serve(
+    State(stripe): State<Stripe>,
+    (method, Path(path), RawQuery(query), headers): (Method, Path<String>, RawQuery, HeaderMap),
+    body: String,
+) -> Response {
+    let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
+    if header("authorization") != Some(&format!("Bearer {}", stripe.settings.secret_key)) {
+        return respond(error(401, "api_key_invalid"));
+    }
+    if header("stripe-version").is_none() {
+        return respond(error(400, "version_missing"));
+    }
+    let form: Form = form_urlencoded::parse(query.unwrap_or(body).as_bytes()).into_owned().collect();
+    let (key, mut books) = (header("idempotency-key").filter(|_| method == Method::POST), stripe.books());
+    if let Some((first, reply)) = key.and_then(|key| books.keys.get(key)) {
+        return respond(if *first == form { reply.clone() } else { error(400, "idempotency_error") });
+    }
+    let segments: Vec<_> = path.split('/').collect();
+    let reply = match (method.as_str(), segments.as_slice()) {
+        ("POST", _) if books.objects.len() >= MAX_KEPT => Err("simulator_full"),
+        ("POST", _) if form.keys().any(|name| name.starts_with("payment_method_types")) => Err("parameter_unknown"),
+        ("POST", ["checkout", "sessions"]) => create_checkout(&stripe, &form).map(|sale| books.add_sale(sale, &form)),
+        ("POST", ["payment_intents"]) => create_intent(&form).map(|sale| books.add_sale(sale, &form)),
+        ("POST", ["checkout", "sessions", id, "expire"] | ["payment_intents", id, "cancel"]) => {
+            close(&stripe, &mut books, id)
+        }
+        ("POST", ["refunds"]) => refund(&stripe, &mut books, &form),
+        ("GET", ["refunds"]) => Ok(list_refunds(&books, &form)),
+        ("GET", ["checkout", "sessions", id] | ["payment_intents" | "refunds", id]) => retrieve(&books, id, &form),
+        _ => Err("resource_missing"),
+    };
+    let reply =
+        reply.map_or_else(|code| error(if code == "resource_missing" { 404 } else { 400 }, code), |body| (200, body));
+    if let Some(key) = key.filter(|_| reply.0 == 200) {
+        books.keys.insert(key.to_owned(), (form, reply.clone()));
+    }
+    respond(reply)
+}
+
+type Made = Result<Value, &'static str>;
+
+impl Books {
+    fn add_sale(&mut self, sale: Value, form: &Form) -> Value {
+        let id = sale["id"].as_str().unwrap_or_default().to_owned();
+        self.requests.insert(id.clone(), form.clone());
+        self.sales.push(id);
+        self.put(&sale);
+        sale
+    }
+}
+
+fn number(form: &Form, name: &str) -> Result<i64, &'static str> {
+    form.get(name).ok_or("parameter_missing")?.parse().map_err(|_| "parameter_invalid_integer")
+}
+
+fn price(amount: i64, currency: Option<&String>) -> Result<(Value, Value), &'static str> {
+    let currency = json!(currency.ok_or("parameter_missing")?);
+    let unit = if currency == "isk" {
+        100
+    } else if places(&currency) == 3 {
+        10
+    } else {
+        1
+    };
+    match amount {
+        ..30 => Err("amount_too_small"),
+        100_000_000.. => Err("amount_too_large"),
+        _ if amount % unit != 0 => Err("invalid_charge_amount"),
+        _ => Ok((amount.into(), currency)),
+    }
+}
+
+fn create_checkout(stripe: &Stripe, form: &Form) -> Made {
+    let line = |field| format!("line_items[0][price_data]{field}");
+    let total = number(form, &line("[unit_amount]"))?.saturating_mul(number(form, "line_items[0][quantity]")?);
+    let ((amount, currency), id, now) =
+        (price(total, form.get(&line("[currency]")))?, new_id("cs_test"), now_ms() / 1000);
+    let expires_at = number(form, "expires_at").unwrap_or(now + 86_400);
+    if form.get("mode").is_none_or(|mode| mode != "payment") || !(now + 1800..=now + 86_400).contains(&expires_at) {
+        return Err("parameter_invalid");
+    }
+    Ok(json!({
+        "id": id,
+        "object": "checkout.session",
+        "amount_total": amount,
+        "currency": currency,
+        "client_reference_id": form.get("client_reference_id"),
+        "description": form.get(&line("[product_data][name]")).ok_or("parameter_missing")?,
+        "created": now,
+        "expires_at": expires_at,
+        "livemode": false,
+        "metadata": nested(form, "metadata"),
+        "mode": "payment",
+        "payment_intent": null,
+        "payment_status": "unpaid",
+        "status": "open",
+        "success_url": form.get("success_url").ok_or("parameter_missing")?,
+        "cancel_url": form.get("cancel_url"),
+        "url": format!("{}/pay/{id}", stripe.url()),
+    }))
+}
+
+fn create_intent(form: &Form) -> Made {
+    let (amount, currency) = price(number(form, "amount")?, form.get("currency"))?;
+    let mut intent = new_intent(&amount, &currency, nested(form, "metadata"));
+    intent["description"] = json!(form.get("description"));
+    Ok(intent)
+}
+
+fn retrieve(books: &Books, id: &str, form: &Form) -> Made {
+    let mut object = Some(books.get(id)).filter(Value::is_object).ok_or("resource_missing")?;
+    for (_, field) in form.iter().filter(|(name, _)| name.starts_with("expand[")) {
+        object[field] = books.get(object[field].as_str().unwrap_or_default());
+    }
+    Ok(object)
+}
+
+fn close(stripe: &Stripe, books: &mut Books, id: &str) -> Made {
+    let (mut sale, mut intent) = (retrieve(books, id, &Form::new())?, books.intent_of(id));
+    let waiting = sale["status"].as_str().is_some_and(|status| status == "open" || status.starts_with("requires_"));
+    // The intent of a Checkout Session cannot be canceled by itself.
+    if !waiting || !books.requests.contains_key(id) {
+        return Err("payment_intent_unexpected_state");
+    }
+    let mut events = Vec::new();
+    if !intent.is_null() {
+        intent["status"] = "canceled".into();
+        events.push(books.raise("payment_intent.canceled", &intent));
+    }
+    if sale["object"] == "checkout.session" {
+        (sale["status"], sale["url"]) = ("expired".into(), Value::Null);
+        events.push(books.raise("checkout.session.expired", &sale));
+    }
+    stripe.dispatch(events);
+    Ok(books.get(id))
+}
+
+fn refund(stripe: &Stripe, books: &mut Books, form: &Form) -> Made {
+    let (intent, switches) =
+        (retrieve(books, form.get("payment_intent").ok_or("parameter_missing")?, &Form::new())?, *stripe.switches());
+    if switches.refuse_refunds {
+        return Err("balance_insufficient");
+    }
+    let (amount, status) = (
+        form.get("amount").and_then(|amount| amount.parse().ok()),
+        if switches.stall_refunds { "pending" } else { "succeeded" },
+    );
+    let (refund, events) = books.refund(&intent, amount, nested(form, "metadata"), status)?;
+    stripe.dispatch(events);
+    Ok(refund)
+}
+
+fn list_refunds(books: &Books, form: &Form) -> Value {
+    let mut refunds = books.all("refund", &json!(form.get("payment_intent")));
+    refunds.retain(|refund| refund["id"].as_str() > form.get("starting_after").map(String::as_str));
+    let has_more = refunds.len() > PAGE_SIZE;
+    refunds.truncate(PAGE_SIZE);
+    json!({ "object": "list", "url": "/v1/refunds", "has_more": has_more, "data": refunds })
+}

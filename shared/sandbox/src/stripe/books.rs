@@ -1,0 +1,202 @@
+//! The simulator's objects, as the API gives them, and what buyers and banks do to them.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use crate::{Act, new_id, now_ms};
+
+pub(super) type Form = BTreeMap<String, String>;
+
+#[derive(Debug, Default)]
+pub struct Books {
+    pub objects: BTreeMap<String, Value>,
+    /// Checkout Sessions and bare intents, oldest first.
+    pub sales: Vec<String>,
+    /// The request that created each sale.
+    pub requests: BTreeMap<String, Form>,
+    /// Each idempotency key's request and reply. Stripe may forget them after a day.
+    pub keys: BTreeMap<String, (Form, (u16, Value))>,
+}
+
+/// The fields of a form that are nested under `prefix`.
+pub(super) fn nested(form: &Form, prefix: &str) -> Value {
+    let field = |(name, value): (&String, &String)| {
+        Some((name.strip_prefix(prefix)?.strip_prefix('[')?.strip_suffix(']')?.to_owned(), value.clone()))
+    };
+    form.iter().filter_map(field).collect()
+}
+
+pub(super) fn new_intent(amount: &Value, currency: &Value, metadata: Value) -> Value {
+    let id = new_id("pi");
+    json!({
+        "id": id,
+        "object": "payment_intent",
+        "amount": amount,
+        "amount_received": 0,
+        "currency": currency,
+        "client_secret": format!("{id}_{}", new_id("secret")),
+        "created": now_ms() / 1000,
+        "last_payment_error": null,
+        "latest_charge": null,
+        "livemode": false,
+        "metadata": metadata,
+        "status": "requires_payment_method",
+    })
+}
+
+impl Books {
+    /// Null if there is none.
+    pub fn get(&self, id: &str) -> Value {
+        let mut object = self.objects.get(id).cloned().unwrap_or_default();
+        if object["status"] == "open" && object["expires_at"].as_i64() <= Some(now_ms() / 1000) {
+            (object["status"], object["url"]) = ("expired".into(), Value::Null);
+        }
+        object
+    }
+
+    pub fn intent_of(&self, sale: &str) -> Value {
+        let own = self.get(sale);
+        if own["object"] == "payment_intent" {
+            own
+        } else {
+            self.get(own["payment_intent"].as_str().unwrap_or_default())
+        }
+    }
+
+    /// The refunds or disputes of an intent.
+    pub fn all(&self, kind: &str, intent: &Value) -> Vec<Value> {
+        let wanted = |object: &&Value| object["object"] == kind && object["payment_intent"] == *intent;
+        self.objects.values().filter(wanted).cloned().collect()
+    }
+
+    pub(super) fn dispute_of(&self, intent: &Value) -> Option<Value> {
+        self.all("dispute", &intent["id"]).into_iter().find(|dispute| dispute["status"] == "needs_response")
+    }
+
+    pub(super) fn put(&mut self, object: &Value) {
+        self.objects.insert(object["id"].as_str().unwrap_or_default().to_owned(), object.clone());
+    }
+
+    /// Stores the object, and gives the event that tells of it.
+    pub fn raise(&mut self, name: &str, object: &Value) -> Value {
+        self.put(object);
+        json!({
+            "id": new_id("evt"),
+            "object": "event",
+            "api_version": "2026-12-16.endive",
+            "created": now_ms() / 1000,
+            "livemode": false,
+            "type": name,
+            "data": { "object": object },
+        })
+    }
+
+    pub(super) fn try_to_pay(&mut self, sale: &str, act: Act) -> Vec<Value> {
+        let (mut checkout, mut intent, mut events) = (self.get(sale), self.intent_of(sale), Vec::new());
+        if intent.is_null() {
+            let metadata = nested(&self.requests[sale], "payment_intent_data[metadata]");
+            intent = new_intent(&checkout["amount_total"], &checkout["currency"], metadata);
+            checkout["payment_intent"] = intent["id"].clone();
+            events.push(self.raise("payment_intent.created", &intent));
+        }
+        if act == Act::Underpay {
+            intent["amount"] = (intent["amount"].as_u64().unwrap_or(0) / 200 * 100).into();
+            checkout["amount_total"] = intent["amount"].clone();
+        }
+        let (status, name) = match act {
+            Act::Decline | Act::Fail => ("requires_payment_method", "payment_intent.payment_failed"),
+            Act::Challenge => ("requires_action", "payment_intent.requires_action"),
+            Act::Process => ("processing", "payment_intent.processing"),
+            _ => ("succeeded", "payment_intent.succeeded"),
+        };
+        let (paid, failed) = (status == "succeeded", status == "requires_payment_method");
+        let decline = json!({ "type": "card_error", "code": "card_declined", "message": "Your card was declined." });
+        (intent["status"], intent["last_payment_error"]) = (status.into(), json!(failed.then_some(decline)));
+        if paid {
+            let charge = json!({
+                "id": new_id("ch"),
+                "object": "charge",
+                "amount": intent["amount"],
+                "amount_refunded": 0,
+                "refunded": false,
+                "currency": intent["currency"],
+                "created": now_ms() / 1000,
+                "payment_intent": intent["id"],
+            });
+            events.push(self.raise("charge.succeeded", &charge));
+            (intent["latest_charge"], intent["amount_received"]) = (charge["id"].clone(), intent["amount"].clone());
+        }
+        events.push(self.raise(name, &intent));
+        if checkout["object"] == "checkout.session" {
+            let name = match (checkout["status"] == "complete", paid) {
+                (true, true) => Some("checkout.session.async_payment_succeeded"),
+                (true, false) => Some("checkout.session.async_payment_failed"),
+                (false, _) => (paid || act == Act::Process).then_some("checkout.session.completed"),
+            };
+            if let Some(name) = name {
+                (checkout["status"], checkout["url"]) = ("complete".into(), Value::Null);
+                checkout["payment_status"] = if paid { "paid" } else { "unpaid" }.into();
+                events.push(self.raise(name, &checkout));
+            }
+            self.put(&checkout);
+        }
+        events
+    }
+
+    /// Gives the refund and its events, or an error code.
+    pub(super) fn refund(
+        &mut self,
+        intent: &Value,
+        amount: Option<u64>,
+        metadata: Value,
+        status: &str,
+    ) -> Result<(Value, Vec<Value>), &'static str> {
+        let mut charge = self.get(intent["latest_charge"].as_str().ok_or("charge_not_refundable")?);
+        let [total, refunded] = ["amount", "amount_refunded"].map(|field| charge[field].as_u64().unwrap_or(0));
+        let amount = amount.unwrap_or(total - refunded);
+        match () {
+            () if self.dispute_of(intent).is_some() => return Err("charge_disputed"),
+            () if refunded == total => return Err("charge_already_refunded"),
+            () if !(1..=total - refunded).contains(&amount) => return Err("amount_too_large"),
+            () => {}
+        }
+        (charge["amount_refunded"], charge["refunded"]) =
+            ((refunded + amount).into(), (refunded + amount == total).into());
+        let refund = json!({
+            "id": new_id("re"),
+            "object": "refund",
+            "amount": amount,
+            "currency": charge["currency"],
+            "charge": charge["id"],
+            "payment_intent": intent["id"],
+            "created": now_ms() / 1000,
+            "metadata": metadata,
+            "status": status,
+        });
+        let events = vec![self.raise("refund.created", &refund), self.raise("charge.refunded", &charge)];
+        Ok((refund, events))
+    }
+
+    pub(super) fn open_dispute(&mut self, intent: &Value) -> Value {
+        let dispute = json!({
+            "id": new_id("du"),
+            "object": "dispute",
+            "amount": intent["amount_received"],
+            "currency": intent["currency"],
+            "charge": intent["latest_charge"],
+            "payment_intent": intent["id"],
+            "created": now_ms() / 1000,
+            "evidence_details": { "due_by": now_ms() / 1000 + 7 * 86_400 },
+            "is_charge_refundable": false,
+            "status": "needs_response",
+        });
+        self.raise("charge.dispute.created", &dispute)
+    }
+
+    pub(super) fn close_dispute(&mut self, intent: &Value, status: &str) -> Option<Vec<Value>> {
+        let mut dispute = self.dispute_of(intent)?;
+        dispute["status"] = status.into();
+        Some(vec![self.raise("charge.dispute.closed", &dispute)])
+    }
+}

@@ -1,0 +1,132 @@
+//! A simulator of Stripe's Checkout, PaymentIntents, refunds and webhooks.
+
+mod api;
+mod books;
+
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use axum::{Router, response::Response};
+pub use books::Books;
+use rust_decimal::Decimal;
+use serde_json::Value;
+
+use crate::{Act, Letter, Line, Sale, Simulator, hex_mac, lock, now_ms};
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub url: String,
+    pub secret_key: String,
+    /// Several while one is being rolled.
+    pub webhook_secrets: Vec<String>,
+    pub webhook_url: String,
+}
+
+#[derive(Clone)]
+pub struct Stripe {
+    settings: Arc<Settings>,
+    books: Arc<Mutex<Books>>,
+    line: Line,
+}
+
+impl Stripe {
+    pub fn new(settings: Settings) -> Self {
+        Self { settings: settings.into(), books: Arc::default(), line: Line::default() }
+    }
+
+    /// What has really happened.
+    pub fn books(&self) -> MutexGuard<'_, Books> {
+        lock(&self.books)
+    }
+}
+
+/// The decimal places of Stripe's amounts.
+fn places(currency: &Value) -> u32 {
+    let currency = currency.as_str().unwrap_or_default();
+    let among = |codes: &str| codes.split(' ').any(|code| code == currency);
+    match () {
+        () if among("bif clp djf gnf jpy kmf krw mga pyg rwf vnd vuv xaf xof xpf") => 0,
+        () if among("bhd jod kwd omr tnd") => 3,
+        () => 2,
+    }
+}
+
+impl Simulator for Stripe {
+    const NAME: &str = "Stripe";
+
+    fn line(&self) -> &Line {
+        &self.line
+    }
+
+    fn url(&self) -> &str {
+        &self.settings.url
+    }
+
+    fn api(&self) -> Router<Self> {
+        api::routes()
+    }
+
+    fn outage(&self, throttled: bool) -> Response {
+        api::respond(if throttled { api::error(429, "rate_limit") } else { api::error(500, "api_error") })
+    }
+
+    fn sales(&self) -> Vec<Sale> {
+        let books = self.books();
+        let sale = |id: &String| {
+            let (own, intent) = (books.get(id), books.intent_of(id));
+            let charge = books.get(intent["latest_charge"].as_str().unwrap_or_default());
+            let disputed = books.dispute_of(&intent).is_some();
+            let acts = match intent["status"].as_str() {
+                Some("succeeded") if disputed => vec![Act::Win, Act::Lose],
+                Some("succeeded") => vec![Act::Refund, Act::Dispute],
+                Some("processing" | "requires_action") => vec![Act::Succeed, Act::Fail],
+                _ if own["status"] == "open" || own["status"] == "requires_payment_method" => {
+                    vec![Act::Pay, Act::Underpay, Act::Decline, Act::Challenge, Act::Process]
+                }
+                _ => Vec::new(),
+            };
+            let text = |value: &Value| value.as_str().map(str::to_owned);
+            let major = |minor: Option<i64>| Decimal::new(minor.unwrap_or(0), places(&own["currency"]));
+            Sale {
+                id: id.clone(),
+                reference: text(&own["client_reference_id"]).unwrap_or_default(),
+                subject: text(&own["description"]).unwrap_or_default(),
+                amount: major(own["amount_total"].as_i64().or(own["amount"].as_i64())),
+                currency: text(&own["currency"]).unwrap_or_default().to_uppercase(),
+                refunded: major(charge["amount_refunded"].as_i64()),
+                status: text(&own["status"]).unwrap_or_default(),
+                declined: !intent["last_payment_error"].is_null(),
+                acts,
+                success_url: text(&own["success_url"]),
+                cancel_url: text(&own["cancel_url"]),
+            }
+        };
+        books.sales.iter().map(sale).collect()
+    }
+
+    fn carry_out(&self, sale: &Sale, act: Act, mut amount: Decimal) -> Option<Vec<Value>> {
+        let mut books = self.books();
+        let intent = books.intent_of(&sale.id);
+        match act {
+            Act::Refund => {
+                amount.rescale(places(&intent["currency"]));
+                books
+                    .refund(&intent, amount.mantissa().try_into().ok(), Value::Null, "succeeded")
+                    .ok()
+                    .map(|made| made.1)
+            }
+            Act::Dispute => Some(vec![books.open_dispute(&intent)]),
+            Act::Win => books.close_dispute(&intent, "won"),
+            Act::Lose => books.close_dispute(&intent, "lost"),
+            _ => Some(books.try_to_pay(&sale.id, act)),
+        }
+    }
+
+    fn seal(&self, event: &Value) -> Option<Letter> {
+        let (body, seconds) = (serde_json::to_vec_pretty(event).ok()?, now_ms() / 1000);
+        let sign = |secret: &String| format!(",v1={}", hex_mac(secret, &[format!("{seconds}.").as_bytes(), &body]));
+        let signatures: String = self.settings.webhook_secrets.iter().map(sign).collect();
+        let signature = format!("t={seconds}{signatures}");
+        let headers = vec![("Stripe-Signature", signature), ("Content-Type", "application/json".to_owned())];
+        Some(Letter { url: self.settings.webhook_url.clone(), headers, body })
+    }
+}

@@ -1,0 +1,124 @@
+//! The simulator's TronGrid: the solidified head, receipts, and the index of an account's transfers.
+
+use axum::{
+    Json, Router,
+    body::Bytes,
+    extract::{Path, Query, Request, State},
+    middleware::{self, Next},
+    response::Response,
+    routing::{any, get, post},
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Books, Log, Transaction, Tron, books::hex_of};
+use crate::{Simulator, now_ms};
+
+const TRANSFER: &str = "ddf252ad1be2c89b69c2b068fc378daa952ba7f163c4a11628f55a4df523b3ef";
+const APPROVAL: &str = "8c5be1e5ebec7d5bd14f71427d1e84f3dd0314c0f7b2291e5b200ac8c7c3b925";
+const BLOCK_MS: i64 = 3000;
+
+pub(super) fn routes(tron: &Tron) -> Router<Tron> {
+    Router::new()
+        .route("/walletsolidity/getnowblock", any(head))
+        .route("/walletsolidity/gettransactioninfobyid", post(receipt))
+        .route("/v1/accounts/{address}/transactions/trc20", get(list))
+        .layer(middleware::from_fn_with_state(tron.clone(), gate))
+}
+
+async fn gate(State(tron): State<Tron>, request: Request, next: Next) -> Response {
+    match request.headers().get("tron-pro-api-key") {
+        Some(key) if *key == tron.settings.api_key => next.run(request).await,
+        _ => tron.outage(true),
+    }
+}
+
+impl Books {
+    fn head_ms(&self) -> i64 {
+        now_ms() - self.final_after_ms
+    }
+
+    fn is_final(&self, transaction: &Transaction) -> bool {
+        !transaction.orphaned && transaction.at_ms <= self.head_ms()
+    }
+}
+
+async fn head(State(tron): State<Tron>) -> Json<Value> {
+    let at = tron.books().head_ms();
+    Json(
+        json!({ "blockID": format!("{at:064x}"), "block_header": { "raw_data": { "number": at / BLOCK_MS, "timestamp": at } } }),
+    )
+}
+
+async fn receipt(State(tron): State<Tron>, body: Bytes) -> Json<Value> {
+    let (request, books) = (serde_json::from_slice::<Value>(&body).unwrap_or_default(), tron.books());
+    let found =
+        books.transactions.iter().find(|one| request["value"] == one.id && books.is_final(one) && !one.no_receipt);
+    let Some(transaction) = found else { return Json(json!({})) };
+    let log = |log: &Log| {
+        let word = |address| format!("{:0>64}", hex_of(address).unwrap_or_default());
+        let topics = [if log.approval { APPROVAL } else { TRANSFER }, &word(&log.from), &word(&log.to)];
+        json!({ "address": hex_of(&log.contract), "topics": topics, "data": log.data() })
+    };
+    // The call went through a wallet's contract, and USDT returned false, as it does when it works.
+    let mut receipt = json!({
+        "id": transaction.id,
+        "blockNumber": transaction.at_ms / BLOCK_MS,
+        "blockTimeStamp": transaction.at_ms,
+        "contractResult": ["0".repeat(64)],
+        "contract_address": format!("41{}", "cc".repeat(20)),
+        "receipt": { "result": if transaction.failed { "OUT_OF_ENERGY" } else { "SUCCESS" } },
+        "log": transaction.logs.iter().map(log).collect::<Vec<_>>(),
+    });
+    if transaction.failed {
+        receipt["result"] = "FAILED".into();
+    }
+    Json(receipt)
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Filter {
+    only_confirmed: bool,
+    only_to: bool,
+    limit: Option<usize>,
+    fingerprint: Option<usize>,
+    min_timestamp: Option<i64>,
+    max_timestamp: Option<i64>,
+    order_by: String,
+}
+
+/// It ignores `contract_address`, so that a client which leans on that filter is found out.
+async fn list(State(tron): State<Tron>, Path(address): Path<String>, Query(filter): Query<Filter>) -> Json<Value> {
+    let mut books = tron.books();
+    if filter.fingerprint.is_some() && books.throttled_pages > 0 {
+        books.throttled_pages -= 1;
+        return Json(json!({ "success": false, "error": "request rate exceeded", "statusCode": 429, "data": [] }));
+    }
+    let times = filter.min_timestamp.unwrap_or(0)..=filter.max_timestamp.unwrap_or(i64::MAX);
+    let listed = |one: &&Transaction| {
+        !one.unlisted && times.contains(&one.at_ms) && (!filter.only_confirmed || books.is_final(one))
+    };
+    let mut rows: Vec<_> =
+        books.transactions.iter().filter(listed).flat_map(|one| one.logs.iter().map(move |log| (one, log))).collect();
+    rows.retain(|(_, log)| log.to == address || (log.from == address && !filter.only_to));
+    rows.sort_by_key(|(one, _)| if filter.order_by.ends_with(",asc") { one.at_ms } else { -one.at_ms });
+    let (start, size) =
+        (filter.fingerprint.unwrap_or(0), filter.limit.unwrap_or(20).min(books.page_size.unwrap_or(200)));
+    let row = |(one, log): &(&Transaction, &Log)| {
+        let kind = if log.approval { "Approval" } else { "Transfer" };
+        let mut row = json!({ "transaction_id": one.id, "block_timestamp": one.at_ms, "from": log.from, "to": log.to, "type": kind, "token_info": {} });
+        if !one.bare_rows {
+            row["value"] = log.value.as_str().into();
+            row["token_info"] =
+                json!({ "address": log.contract, "symbol": "USDT", "name": "Tether USD", "decimals": 6 });
+        }
+        row
+    };
+    let data: Vec<_> = rows.iter().skip(start).take(size).map(row).collect();
+    let mut meta = json!({ "at": now_ms(), "page_size": data.len() });
+    if start.saturating_add(size) < rows.len() {
+        meta["fingerprint"] = (start + size).to_string().into();
+    }
+    Json(json!({ "success": true, "data": data, "meta": meta }))
+}

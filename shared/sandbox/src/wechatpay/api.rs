@@ -1,0 +1,168 @@
+//! The simulator's API. It verifies every request, and signs every reply.
+
+use std::collections::BTreeMap;
+
+use axum::{
+    Router,
+    extract::{OriginalUri, Path, Query, State},
+    http::{HeaderMap, Method, StatusCode, Uri},
+    response::{AppendHeaders, IntoResponse, Redirect, Response},
+    routing::{any, get},
+};
+use serde_json::{Value, json};
+
+use super::{Transaction, WechatPay};
+use crate::{MAX_KEPT, Simulator, now_ms};
+
+const BAD_PARAMETER: (u16, &str) = (400, "PARAM_ERROR");
+const NO_ORDER: (u16, &str) = (404, "ORDER_NOT_EXIST");
+
+/// Null for a 204.
+type Answer = Result<Value, (u16, &'static str)>;
+
+pub(super) fn routes() -> Router<WechatPay> {
+    Router::new().route("/v3/{*path}", any(serve)).route("/h5/{no}", get(open_h5))
+}
+
+pub(super) fn respond(wechat: &WechatPay, answer: Answer) -> Response {
+    let (status, body) = match answer {
+        Ok(Value::Null) => (204, String::new()),
+        Ok(body) => (200, body.to_string()),
+        Err((status, code)) => (status, json!({ "code": code, "message": "请求未成功" }).to_string()),
+    };
+    let probe = take_one(&mut wechat.books().probes);
+    let headers = AppendHeaders(wechat.headers(body.as_bytes(), probe));
+    (StatusCode::from_u16(status).unwrap_or_default(), headers, axum::body::Body::from(body)).into_response()
+}
+
+fn take_one(count: &mut u32) -> bool {
+    count.checked_sub(1).map(|fewer| *count = fewer).is_some()
+}
+
+fn is_signed(wechat: &WechatPay, (method, uri, headers): (&Method, &Uri, &HeaderMap), body: &str) -> Option<bool> {
+    let items = headers.get("authorization")?.to_str().ok()?.strip_prefix("WECHATPAY2-SHA256-RSA2048 ")?.split(',');
+    let items: BTreeMap<_, _> =
+        items.filter_map(|item| item.split_once('=')).map(|(name, value)| (name, value.trim_matches('"'))).collect();
+    let (timestamp, nonce, settings) = (items.get("timestamp")?, items.get("nonce_str")?, &wechat.settings);
+    let message = format!("{method}\n{}\n{timestamp}\n{nonce}\n{body}\n", uri.path_and_query()?);
+    Some(
+        *items.get("mchid")? == settings.mch_id
+            && *items.get("serial_no")? == settings.merchant_serial
+            && timestamp.parse::<i64>().ok()?.abs_diff(now_ms() / 1000) <= 300
+            && headers.contains_key("accept")
+            && headers.contains_key("user-agent")
+            && settings.merchant_key.signed(message.as_bytes(), items.get("signature")?),
+    )
+}
+
+async fn serve(
+    State(wechat): State<WechatPay>,
+    (method, OriginalUri(uri), Path(path), headers): (Method, OriginalUri, Path<String>, HeaderMap),
+    body: String,
+) -> Response {
+    let request: Value = serde_json::from_str(&body).unwrap_or_default();
+    let names_merchant = uri.query() == Some(&format!("mchid={}", wechat.settings.mch_id));
+    let answer = match (method.as_str(), path.split('/').collect::<Vec<_>>().as_slice()) {
+        _ if is_signed(&wechat, (&method, &uri, &headers), &body) != Some(true) => Err((401, "SIGN_ERROR")),
+        ("POST", ["pay", "transactions", product]) => create(&wechat, product, request),
+        ("GET", ["pay", "transactions", "id" | "out-trade-no", id]) if names_merchant => {
+            wechat.books().transaction(id).map(|found| found.json()).ok_or(NO_ORDER)
+        }
+        ("POST", ["pay", "transactions", "out-trade-no", no, "close"]) => close(&wechat, no),
+        ("POST", ["refund", "domestic", "refunds"]) => refund(&wechat, &request),
+        ("GET", ["refund", "domestic", "refunds", no]) => find_refund(&wechat, no).ok_or((404, "RESOURCE_NOT_EXISTS")),
+        _ => Err(BAD_PARAMETER),
+    };
+    respond(&wechat, answer)
+}
+
+fn create(wechat: &WechatPay, product: &str, request: Value) -> Answer {
+    let text = |field: &str| request[field].as_str().ok_or(BAD_PARAMETER);
+    let (no, total) = (text("out_trade_no")?, request["amount"]["total"].as_i64().ok_or(BAD_PARAMETER)?);
+    let expires_at =
+        text("time_expire").ok().map(str::parse::<jiff::Timestamp>).transpose().map_err(|_| BAD_PARAMETER)?;
+    let mut books = wechat.books();
+    let sound = (6..=32).contains(&no.len())
+        && no.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+        && text("mchid")? == wechat.settings.mch_id
+        && text("appid")?.starts_with("wx")
+        && (1..=127).contains(&text("description")?.len())
+        && !text("notify_url")?.contains('?')
+        && total > 0
+        && books.transactions.len() < MAX_KEPT;
+    let (scene, base) = (&request["scene_info"], wechat.url());
+    let created = match product {
+        _ if !sound => return Err(BAD_PARAMETER),
+        "native" => json!({ "code_url": format!("{base}/pay/{no}") }),
+        "h5" if scene["payer_client_ip"].is_string() && scene["h5_info"]["type"].is_string() => {
+            json!({ "h5_url": format!("{base}/h5/{no}?package=1") })
+        }
+        "jsapi" if request["payer"]["openid"].is_string() => json!({ "prepay_id": format!("wx{no}") }),
+        "app" => json!({ "prepay_id": format!("wx{no}") }),
+        _ => return Err(BAD_PARAMETER),
+    };
+    match books.transaction(no) {
+        Some(earlier) if earlier.request != request || earlier.state() != "NOTPAY" => {
+            return Err((403, "OUT_TRADE_NO_USED"));
+        }
+        Some(_) => {}
+        None => {
+            let expires_at_ms = expires_at.map_or(i64::MAX, |at| at.as_millisecond());
+            books.transactions.push(Transaction { request, total, expires_at_ms, ..Transaction::default() });
+        }
+    }
+    Ok(created)
+}
+
+async fn open_h5(
+    State(wechat): State<WechatPay>,
+    Path(no): Path<String>,
+    Query(mut query): Query<BTreeMap<String, String>>,
+) -> Result<Redirect, StatusCode> {
+    wechat.books().transaction(&no).ok_or(StatusCode::NOT_FOUND)?.return_url = query.remove("redirect_url");
+    Ok(Redirect::to(&format!("{}/pay/{no}", wechat.url())))
+}
+
+fn close(wechat: &WechatPay, no: &str) -> Answer {
+    let mut books = wechat.books();
+    let idle = take_one(&mut books.idle_closes);
+    match books.transaction(no) {
+        Some(found) if found.paid.is_some() => return Err((400, "ORDER_PAID")),
+        Some(found) => found.closed |= !idle,
+        None => {}
+    }
+    Ok(Value::Null)
+}
+
+fn find_refund(wechat: &WechatPay, no: &str) -> Option<Value> {
+    wechat
+        .books()
+        .transactions
+        .iter()
+        .flat_map(|one| &one.refunds)
+        .find(|refund| refund["out_refund_no"] == no)
+        .cloned()
+}
+
+/// The reply says only that it was accepted.
+fn refund(wechat: &WechatPay, request: &Value) -> Answer {
+    let (no, switches) = (request["out_refund_no"].as_str().ok_or(BAD_PARAMETER)?, *wechat.switches());
+    if let Some(earlier) = find_refund(wechat, no) {
+        return Ok(earlier);
+    }
+    let (id, mut books) = (request["transaction_id"].as_str().or(request["out_trade_no"].as_str()), wechat.books());
+    let transaction = books.transaction(id.ok_or(BAD_PARAMETER)?).ok_or((404, "RESOURCE_NOT_EXISTS"))?;
+    if request["amount"]["total"] != transaction.total || request["reason"].as_str().is_some_and(|text| text.len() > 80)
+    {
+        return Err(BAD_PARAMETER);
+    }
+    if switches.refuse_refunds {
+        return Err((403, "NOT_ENOUGH"));
+    }
+    let index = transaction.refund(no, request["amount"]["refund"].as_i64().ok_or(BAD_PARAMETER)?)?;
+    let accepted = transaction.refunds[index].clone();
+    let mut event = transaction.conclude(index, if switches.stall_refunds { "ABNORMAL" } else { "SUCCESS" });
+    event["notify_url"] = request["notify_url"].clone();
+    wechat.dispatch(Some(event).filter(|event| event["notify_url"].is_string()).into_iter().collect());
+    Ok(accepted)
+}
