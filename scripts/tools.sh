@@ -15,6 +15,13 @@ install_tools() {
     fi
 }
 
+install_node_packages() {
+    if ! cmp -s tests/package-lock.json tests/node_modules/installed; then
+        npm ci --prefix tests --ignore-scripts --no-audit --no-fund
+        cp tests/package-lock.json tests/node_modules/installed
+    fi
+}
+
 install_sam() {
     install_tools sam 'aws-sam-cli==1.170.*'
     PATH="$PWD/.tools/sam/bin:$PATH"

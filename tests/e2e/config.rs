@@ -37,7 +37,7 @@ async fn a_bad_config_names_the_file_the_key_and_the_mend_and_never_a_secret() {
         ("[\"clink\"]", "[\"paypal\"]", "methods.card: there is no channel `paypal`: use one of clink"),
         ("card =", "fake =", "methods.fake: this name is taken"),
         ("\"19.99\"", "\"19.999\"", "products[0].prices.USD: \"19.999\" is finer than USD allows"),
-        ("\"19.99\"", "19.99", "products[0].prices.USD: put the price in quotes"),
+        ("\"19.99\"", "19.99", "products[0].prices.USD: put the amount in quotes"),
         ("\"19.99\"", "\"19,99\"", "products[0].prices.USD: \"19,99\" is not a plain decimal"),
         ("\"2900\"", "\"0\"", "products[0]: the price in JPY must be above zero"),
         ("JPY =", "YEN =", "products[0].prices.YEN: `YEN` is not an ISO 4217"),

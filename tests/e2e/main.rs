@@ -2,6 +2,7 @@
 
 mod actions;
 mod callbacks;
+mod channels;
 mod chaos;
 mod command;
 mod config;
@@ -14,4 +15,5 @@ mod parsers;
 mod races;
 mod refunds;
 mod rig;
+mod routing;
 mod table;

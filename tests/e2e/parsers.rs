@@ -98,7 +98,7 @@ fn config() -> Config {
 }
 
 /// Every way to flip one bit of the body or of a header, that HTTP can carry.
-fn with_one_bit_flipped(headers: &HeaderMap, body: &[u8], mut check: impl FnMut(&HeaderMap, &[u8])) {
+pub fn with_one_bit_flipped(headers: &HeaderMap, body: &[u8], mut check: impl FnMut(&HeaderMap, &[u8])) {
     let flips = |bytes: &[u8]| {
         let flip = |bit: usize| {
             bytes.iter().enumerate().map(|(at, byte)| byte ^ (u8::from(at == bit / 8) << (bit % 8))).collect()
@@ -180,10 +180,15 @@ proptest! {
 }
 
 fn session() -> SessionHandle {
-    SessionHandle { order_no: "pl_1".parse().unwrap(), no: SessionNo(1), reference: "s_1".parse().unwrap() }
+    SessionHandle {
+        order_no: "pl_1".parse().unwrap(),
+        no: SessionNo(1),
+        reference: "s_1".parse().unwrap(),
+        expires_at: NOW,
+    }
 }
 
-fn samples(sample: String, count: usize) -> Vec<Vec<u8>> {
+pub fn samples(sample: String, count: usize) -> Vec<Vec<u8>> {
     let (strategy, mut runner) = (mutated(sample), TestRunner::new(settings(0)));
     (0..count).map(|_| strategy.new_tree(&mut runner).unwrap().current()).collect()
 }

@@ -5,7 +5,7 @@ use crate::rig::*;
 const REFUNDS: &str = "/api/v2/refunds";
 
 fn sent_refunds(rig: &Rig) -> usize {
-    rig.clink.traffic().calls.iter().filter(|call| *call == "POST /refund").count()
+    rig.clink.traffic().calls.iter().filter(|call| *call == "POST /api/refund").count()
 }
 
 async fn refund_view(rig: &Rig, refund: &Value) -> Value {
@@ -133,7 +133,7 @@ async fn an_accepted_refund_is_settled_by_polling_or_by_a_callback_that_beats_th
         if !callback_first {
             assert_eq!(refund_view(&rig, &refund).await["status"], "pending");
             rig.run(&task).await;
-            assert!(rig.clink.traffic().calls.last().unwrap().starts_with("GET /refund/rfd_"));
+            assert!(rig.clink.traffic().calls.last().unwrap().starts_with("GET /api/refund/rfd_"));
         }
         eventually("the refund", async || (refund_view(&rig, &refund).await["status"] == "succeeded").then_some(()))
             .await;

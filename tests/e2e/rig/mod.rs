@@ -1,6 +1,7 @@
 //! A gateway with a Clink simulator, a receiver, and a proxy in front of each engine.
 
 mod client;
+mod market;
 mod process;
 mod proxy;
 mod receiver;
@@ -10,13 +11,14 @@ use std::{path::Path, time::Instant};
 
 pub use client::*;
 pub use futures::future::join_all;
+pub use market::*;
 use paylatch::local::{self, Functions, Port, Storage, engines};
 use paylatch_gateway::{
     Deployment,
     config::{Config, Document},
 };
-pub use paylatch_sandbox::clink::Try;
 use paylatch_sandbox::clink::{self, Clink};
+pub use paylatch_sandbox::{Act, Simulator, clink::Try};
 use paylatch_worker::{Batch, Record};
 pub use process::*;
 pub use proxy::*;
@@ -119,6 +121,10 @@ impl Rig {
     pub async fn with(edits: &[(&str, &str)]) -> Self {
         let port = Port::bind(0).await.unwrap();
         let surroundings = Surroundings::start(&port.url).await;
+        Self::serve(port, surroundings, edits).await
+    }
+
+    async fn serve(port: Port, surroundings: Surroundings, edits: &[(&str, &str)]) -> Self {
         let config =
             Config::new(&Document::from_toml(&edited(&surroundings.config, edits), Path::new("")).unwrap()).unwrap();
         let storage = Storage::prepare(&surroundings.dynamodb.url, &surroundings.sqs.url).await.unwrap();
