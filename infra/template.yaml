@@ -268,6 +268,20 @@ Resources:
       RouteKey: ANY /api/v2/admin/{proxy+}
       Target: !Sub integrations/${AdminIntegration}
 
+  ConsoleFrontRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref Api
+      RouteKey: GET /admin
+      Target: !Sub integrations/${AdminIntegration}
+
+  ConsoleRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref Api
+      RouteKey: ANY /admin/{proxy+}
+      Target: !Sub integrations/${AdminIntegration}
+
 Outputs:
   ApiUrl:
     Description: The `public_url` for paylatch.toml.

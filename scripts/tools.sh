@@ -15,6 +15,11 @@ install_tools() {
     fi
 }
 
+# Built as for the tests, so that no dependency is compiled a second time.
+build_paylatch() {
+    cargo test --workspace --locked --no-run --quiet
+}
+
 install_node_packages() {
     if ! cmp -s tests/package-lock.json tests/node_modules/installed; then
         npm ci --prefix tests --ignore-scripts --no-audit --no-fund

@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 
-const binary = `${process.env.CARGO_TARGET_DIR ?? "target"}/debug/paylatch`;
+export const binary = `${process.env.CARGO_TARGET_DIR ?? "target"}/debug/paylatch`;
 
 /** Waits for `check` to give something true. The limit is only so that a failure ends. */
 export async function eventually(what, check) {

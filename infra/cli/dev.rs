@@ -53,10 +53,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     if options.config.is_none() {
         println!("  Open the demo shop:   {url}/shop");
         println!("  The simulators:       {url}/clink/dashboard, and likewise stripe, alipay, wechatpay and tron");
-        println!(
-            "  The operator API:     curl -H 'Authorization: Bearer {}' {gateway_url}/api/v2/admin/orders",
-            sandbox::ADMIN_TOKEN
-        );
+        println!("  The console:          {gateway_url}/admin, with the token {}", sandbox::ADMIN_TOKEN);
     }
     Ok(tokio::signal::ctrl_c().await?)
 }

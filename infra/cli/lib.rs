@@ -3,5 +3,8 @@
 pub mod config;
 pub mod demo;
 pub mod dev;
+pub mod init;
 pub mod local;
+pub mod operator;
 pub mod sandbox;
+pub mod trigger;

@@ -1,7 +1,10 @@
-use std::process::ExitCode;
+use std::{
+    io::{ErrorKind, Write},
+    process::ExitCode,
+};
 
-use clap::{Parser, Subcommand};
-use paylatch::{config, demo, dev, sandbox};
+use clap::{CommandFactory, Parser, Subcommand};
+use paylatch::{config, demo, dev, init, operator, sandbox, trigger};
 use paylatch_gateway::logging;
 use tracing::level_filters::LevelFilter;
 
@@ -19,9 +22,17 @@ enum Command {
     Dev(dev::Options),
     /// Make one purchase through the sandbox, with doubled and reordered callbacks, and say what happened
     Demo(demo::Options),
+    /// Write a commented config file with fresh secrets
+    Init(init::Options),
     /// Check a config file, or push it to a deployed stack
     #[command(subcommand)]
     Config(config::Command),
+    #[command(flatten)]
+    Operator(operator::Command),
+    /// Send signed sample webhooks to a receiver. No gateway is needed
+    Trigger(trigger::Options),
+    /// Print the script that completes this command in a shell
+    Completions { shell: clap_complete::Shell },
     /// Serve only the simulated channels and the demo shop, for a gateway that runs elsewhere on this machine
     Sandbox(sandbox::Options),
 }
@@ -34,10 +45,24 @@ async fn main() -> ExitCode {
         Command::Dev(options) => dev::run(options).await,
         Command::Demo(options) => demo::run(options).await,
         Command::Config(command) => config::run(command).await,
+        Command::Init(options) => init::run(&options),
+        Command::Operator(command) => operator::run(command).await,
+        Command::Trigger(options) => trigger::run(options).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "paylatch", &mut script);
+            std::io::stdout().write_all(&script).map_err(Into::into)
+        }
         Command::Sandbox(options) => sandbox::run(options).await,
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
+        // As when the output is piped to `head`.
+        Err(error)
+            if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
         Err(error) => {
             eprintln!("error: {error:#}");
             ExitCode::FAILURE

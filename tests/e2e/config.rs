@@ -77,14 +77,44 @@ async fn a_config_reads_the_same_however_it_was_saved() {
 }
 
 #[tokio::test]
-async fn the_example_config_is_valid() {
-    let mut command = paylatch(env!("CARGO_MANIFEST_DIR").as_ref(), &["config", "check", "paylatch.example.toml"]);
-    command.envs(
-        ["PAYLATCH_ADMIN_TOKEN", "CLINK_SECRET_KEY", "CLINK_WEBHOOK_SIGNING_KEY", "SHOP_SECRET"]
-            .map(|name| (name, "x")),
+async fn init_writes_fresh_secrets_once_and_every_commented_setting_is_valid() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = async |arguments: &[&str]| outcome(paylatch(folder.path(), arguments)).await;
+    let read = |name| std::fs::read_to_string(folder.path().join(name)).unwrap();
+    assert!(run(&["init"]).await.0 && run(&["init", "other.toml"]).await.0 && run(&["config", "check"]).await.0);
+    let first = read("paylatch.toml");
+    assert_eq!(first.lines().zip(read("other.toml").lines()).filter(|(one, other)| one != other).count(), 3);
+    assert!(
+        matches!(run(&["init"]).await, (false, printed) if printed.contains("exists"))
+            && read("paylatch.toml") == first
     );
-    let (passed, printed) = outcome(command).await;
-    assert!(passed && !printed.contains("cannot be pushed"), "{printed}");
+
+    let is_setting =
+        |line: &&str| line.starts_with("[[") || line.split_once(" = ").is_some_and(|(key, _)| !key.contains(' '));
+    let lines = first.lines().map(|line| line.strip_prefix("# ").filter(is_setting).unwrap_or(line));
+    let whole = edited(
+        &lines.collect::<Vec<_>>().join("\n"),
+        &[("[[accounts]]\nid = \"fake\"\nchannel = \"fake\"\ncurrencies = [\"USD\"]", "")],
+    );
+    std::fs::write(folder.path().join("paylatch.toml"), &whole).unwrap();
+    let mut command = paylatch(folder.path(), &["config", "check"]);
+    for name in whole.split("\"env:").skip(2).map(|rest| rest.split('"').next().unwrap()) {
+        command.env(
+            name,
+            match name.split_once('_').unwrap().1 {
+                "PRIVATE_KEY" => key_file("merchant.pem"),
+                "PUBLIC_KEY" => key_file("channel.pub.pem"),
+                "MERCHANT_CERT" => key_file("merchant.crt"),
+                "ADDRESS" => paylatch_sandbox::tron::address(1),
+                "WEBHOOK_URL" => "https://hooks.example".to_owned(),
+                _ => "x".repeat(32),
+            },
+        );
+    }
+    assert_eq!(
+        outcome(command).await,
+        (true, "paylatch.toml is valid. Accounts: 5. Systems: 1. Products: 1.\n".into())
+    );
 }
 
 /// Secrets Manager, holding one secret.

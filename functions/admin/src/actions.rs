@@ -1,58 +1,39 @@
 //! What an operator can do.
 
 use axum::body::Body;
-use paylatch_domain::{model::*, rules::resolving::Resolve};
-use paylatch_gateway::web::{self, ApiError, OrderPath, Reply};
-use serde::Deserialize;
-use serde_json::json;
+use paylatch_domain::model::*;
+use paylatch_gateway::{
+    api::{operator::*, requests::*, views::RefundView},
+    web::{self, OrderPath, Reply},
+};
 
-use crate::{Operator, views};
+use crate::Operator;
 
-const MAX_NOTE_CHARS: usize = 2000;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct ResolveBody {
-    key: CaseKey,
-    action: Action,
-    note: String,
-    reference: Option<RefundRef>,
-    order_no: Option<OrderNo>,
+pub async fn resolve(Operator(gateway): Operator, body: Body) -> Reply<CaseView> {
+    let request = web::read_json::<ResolveCase>(body).await?.checked()?;
+    web::data(CaseView::from(&gateway.resolve_case(&request).await?))
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct RetryBody {
-    key: TaskKey,
+pub async fn retry(Operator(gateway): Operator, body: Body) -> Reply<TaskView> {
+    let RetryTask { key } = web::read_json(body).await?;
+    web::data(TaskView::from(&gateway.retry_task(&key).await?))
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct RedeliverBody {
-    id: String,
+pub async fn redeliver(Operator(gateway): Operator, body: Body) -> Reply<TaskView> {
+    let Redeliver { id } = web::read_json(body).await?;
+    web::data(TaskView::from(&gateway.redeliver(&id).await?))
 }
 
-pub async fn resolve(Operator(gateway): Operator, body: Body) -> Reply {
-    let ResolveBody { key, action, note, reference, order_no } = web::read_json(body).await?;
-    if note.trim().is_empty() || note.chars().count() > MAX_NOTE_CHARS {
-        return Err(ApiError::bad_request("note: must say why, in 1 to 2000 characters"));
-    }
-    let case = gateway
-        .resolve_case(&Resolve { case: key, action, note, reference, order_no, token: Token(rand::random()) })
-        .await?;
-    web::data(views::item(&case.into()))
+pub async fn ask_channel(Operator(gateway): Operator, OrderPath(order_no): OrderPath) -> Reply<AskedView> {
+    web::data(AskedView { sessions: gateway.ask_channel(&order_no).await? })
 }
 
-pub async fn retry(Operator(gateway): Operator, body: Body) -> Reply {
-    let RetryBody { key } = web::read_json(body).await?;
-    web::data(views::item(&gateway.retry_task(&key).await?.into()))
+pub async fn refund(Operator(gateway): Operator, body: Body) -> Reply<RefundView> {
+    let request = web::read_json::<CreateRefund>(body).await?.by(None)?;
+    web::data(RefundView::from(&gateway.start_refund(&Caller::plain(Token(rand::random())), &request).await?))
 }
 
-pub async fn redeliver(Operator(gateway): Operator, body: Body) -> Reply {
-    let RedeliverBody { id } = web::read_json(body).await?;
-    web::data(views::item(&gateway.redeliver(&id).await?.into()))
-}
-
-pub async fn ask_channel(Operator(gateway): Operator, OrderPath(order_no): OrderPath) -> Reply {
-    web::data(json!({ "sessions": gateway.ask_channel(&order_no).await? }))
+pub async fn probe(Operator(gateway): Operator, body: Body) -> Reply<ProbeView> {
+    let failure = gateway.probe(web::read_json(body).await?).await.err();
+    web::data(ProbeView { error: failure.as_ref().map(Failure::to_string) })
 }

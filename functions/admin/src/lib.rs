@@ -1,36 +1,43 @@
-//! The operator API, behind the admin token.
+//! The operator API and the console, behind the admin token.
 
 mod actions;
+mod console;
+mod ledger;
 mod lists;
 mod products;
-mod views;
 
 use axum::{
     Router,
-    extract::FromRequestParts,
+    extract::{FromRequestParts, Path, rejection::PathRejection},
     http::request::Parts,
-    routing::{MethodRouter, get, post},
+    routing::{get, post},
 };
-use paylatch_domain::model::Kind;
+use paylatch_domain::model::*;
 use paylatch_gateway::{
-    Deployment, Gateway, signing,
+    Deployment, Gateway,
+    api::operator::*,
+    signing,
     web::{self, ApiError, OrderPath, Reply},
 };
 
 pub fn routes() -> Router<Deployment> {
-    let list =
-        |kind: Kind| -> MethodRouter<Deployment> { get(move |operator, query| lists::list(kind, operator, query)) };
     Router::new()
-        .route("/api/v2/admin/orders", list(Kind::Order))
+        .route("/api/v2/admin/orders", get(lists::list::<Order, OrderRow>))
         .route("/api/v2/admin/orders/{order_no}", get(order))
-        .route("/api/v2/admin/cases", list(Kind::Case))
-        .route("/api/v2/admin/tasks", list(Kind::Task))
-        .route("/api/v2/admin/events", list(Kind::Event))
         .route("/api/v2/admin/orders/{order_no}/query", post(actions::ask_channel))
+        .route("/api/v2/admin/cases", get(lists::list::<Case, CaseView>))
+        .route("/api/v2/admin/cases/{key}", get(case))
         .route("/api/v2/admin/cases/resolve", post(actions::resolve))
+        .route("/api/v2/admin/tasks", get(lists::list::<Task, TaskView>))
         .route("/api/v2/admin/tasks/retry", post(actions::retry))
+        .route("/api/v2/admin/events", get(lists::list::<Event, EventView>))
         .route("/api/v2/admin/events/redeliver", post(actions::redeliver))
-        .route("/api/v2/admin/products", list(Kind::Product).put(products::put))
+        .route("/api/v2/admin/refunds", post(actions::refund))
+        .route("/api/v2/admin/products", get(lists::list::<Product, ProductRow>).put(products::put))
+        .route("/api/v2/admin/ledger", get(ledger::list))
+        .route("/api/v2/admin/setup", get(setup))
+        .route("/api/v2/admin/probe", post(actions::probe))
+        .merge(console::routes())
 }
 
 /// The only way to the gateway from these routes, so none can forget the token.
@@ -48,6 +55,15 @@ impl FromRequestParts<Deployment> for Operator {
     }
 }
 
-async fn order(Operator(gateway): Operator, OrderPath(order_no): OrderPath) -> Reply {
-    web::data(views::order_file(&gateway.order_file(&order_no).await?))
+async fn order(Operator(gateway): Operator, OrderPath(order_no): OrderPath) -> Reply<OrderFileView> {
+    web::data(OrderFileView::from(&gateway.order_file(&order_no).await?))
+}
+
+async fn case(Operator(gateway): Operator, key: Result<Path<CaseKey>, PathRejection>) -> Reply<CaseView> {
+    let Path(key) = key.map_err(|_| Refusal::CaseNotFound)?;
+    web::data(CaseView::from(&gateway.case(&key).await?))
+}
+
+async fn setup(Operator(gateway): Operator) -> Reply<SetupView> {
+    web::data(gateway.setup().await?)
 }

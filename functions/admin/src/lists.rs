@@ -4,52 +4,64 @@ use axum::{
     Json,
     extract::{Query, rejection::QueryRejection},
 };
-use paylatch_domain::model::{Code, Kind};
+use paylatch_domain::model::*;
 use paylatch_gateway::{
-    Shelf,
-    web::{ApiError, Reply},
+    Gateway, Page, Shelf,
+    api::{Paged, operator::all, requests::ListFilter},
+    web::ApiError,
 };
-use serde::Deserialize;
-use serde_json::json;
 
-use crate::{Operator, views};
+use crate::Operator;
 
 const DEFAULT_LIMIT: usize = 50;
 const MAX_LIMIT: usize = 200;
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Filter {
-    status: Option<String>,
-    cursor: Option<String>,
-    limit: Option<usize>,
-    q: Option<String>,
+pub type Filtered<Filter> = Result<Query<Filter>, QueryRejection>;
+
+pub fn read<Filter>(filter: Filtered<Filter>) -> Result<Filter, ApiError> {
+    filter.map(|Query(filter)| filter).map_err(|rejection| ApiError::bad_request(rejection.body_text()))
 }
 
-pub async fn list(kind: Kind, Operator(gateway): Operator, filter: Result<Query<Filter>, QueryRejection>) -> Reply {
-    let Query(filter) = filter.map_err(|rejection| ApiError::bad_request(rejection.body_text()))?;
-    // A form sends its empty fields too.
-    let [status, cursor, search] =
-        [filter.status, filter.cursor, filter.q].map(|text| text.filter(|text| !text.is_empty()));
-    let limit = filter.limit.unwrap_or(DEFAULT_LIMIT);
-    if !(1..=MAX_LIMIT).contains(&limit) {
-        return Err(ApiError::bad_request("limit: must be from 1 to 200"));
+/// A form sends its empty fields too.
+pub fn given(text: &Option<String>) -> Option<&str> {
+    text.as_deref().map(str::trim).filter(|text| !text.is_empty())
+}
+
+pub fn check_paging(cursor: Option<&str>, limit: usize, max_limit: usize) -> Result<(), ApiError> {
+    if !(1..=max_limit).contains(&limit) {
+        return Err(ApiError::bad_request(format!("limit: must be from 1 to {max_limit}")));
     }
-    if cursor.as_ref().is_some_and(|cursor| cursor.parse::<Code>().is_err()) {
+    if cursor.is_some_and(|cursor| cursor.parse::<Code>().is_err()) {
         return Err(ApiError::bad_request("cursor: must be the next_cursor of an earlier page"));
     }
+    Ok(())
+}
+
+pub async fn list<R: Record, View: for<'a> From<&'a R>>(
+    Operator(gateway): Operator,
+    filter: Filtered<ListFilter>,
+) -> Result<Json<Paged<View>>, ApiError> {
+    let Page { items, next_cursor } = page(&gateway, R::KIND, &read(filter)?).await?;
+    Ok(Json(Paged { data: all::<R, View>(&items), next_cursor }))
+}
+
+/// A search may add cases to a page of orders.
+pub async fn page(gateway: &Gateway, kind: Kind, filter: &ListFilter) -> Result<Page, ApiError> {
+    let ([status, cursor, search], limit) =
+        ([&filter.status, &filter.cursor, &filter.q].map(given), filter.limit.unwrap_or(DEFAULT_LIMIT));
+    check_paging(cursor, limit, MAX_LIMIT)?;
     let statuses = Shelf::statuses(kind);
-    let wanted = statuses.iter().filter(|known| status.as_deref().is_none_or(|status| status == **known));
+    let wanted = statuses.iter().filter(|known| status.is_none_or(|status| status == **known));
     let shelves: Vec<_> = wanted.map(|status| Shelf { kind, status }).collect();
     if shelves.is_empty() {
         return Err(ApiError::bad_request(format!("status: must be one of {}", statuses.join(", "))));
     }
-    let page = match search {
-        None => gateway.list(&shelves, cursor.as_deref(), limit).await?,
-        Some(text) if kind == Kind::Order => gateway.search(&text, cursor.as_deref(), limit).await?,
+    let mut page = match search {
+        None => gateway.list(&shelves, cursor, limit).await?,
+        Some(text) if kind == Kind::Order => gateway.search(text, cursor, limit).await?,
         Some(_) => return Err(ApiError::bad_request("q: only orders can be searched")),
     };
     // An item may have changed since the index saw it.
-    let current = page.items.iter().filter(|item| Shelf::of(item).is_some_and(|shelf| shelves.contains(&shelf)));
-    Ok(Json(json!({ "data": current.map(views::item).collect::<Vec<_>>(), "next_cursor": page.next_cursor })))
+    page.items.retain(|item| Shelf::of(item).is_some_and(|shelf| shelf.kind != kind || shelves.contains(&shelf)));
+    Ok(page)
 }

@@ -1,19 +1,27 @@
-//! What can be bought, and how it can be paid for.
+//! What can be bought, how it can be paid for, and how to ask.
 
 use std::collections::BTreeSet;
 
 use paylatch_domain::{model::*, rules::routing};
 use paylatch_gateway::{
-    Gateway, views,
+    Gateway,
+    api::{
+        openapi,
+        views::{MethodView, ProductView},
+    },
     web::{self, Reply},
 };
-use serde_json::{Value, json};
 
-pub async fn products(gateway: Gateway) -> Reply {
-    web::data(gateway.active_products().await?.iter().map(views::product).collect::<Vec<_>>())
+pub async fn openapi(gateway: Gateway) -> axum::Json<serde_json::Value> {
+    let url = gateway.config.public_url.as_ref().map_or("", |url| url.url().as_str());
+    axum::Json(openapi::document(url.trim_end_matches('/')))
 }
 
-pub async fn methods(gateway: Gateway) -> Reply {
+pub async fn products(gateway: Gateway) -> Reply<Vec<ProductView>> {
+    web::data(gateway.active_products().await?.iter().map(ProductView::from).collect())
+}
+
+pub async fn methods(gateway: Gateway) -> Reply<Vec<MethodView>> {
     let policy = &gateway.config.policy;
     let channels = policy.accounts.iter().map(|account| &account.source.channel);
     let names: BTreeSet<_> = channels.chain(policy.methods.keys()).collect();
@@ -21,16 +29,16 @@ pub async fn methods(gateway: Gateway) -> Reply {
 }
 
 /// `None` if it has no enabled account.
-fn method(policy: &Policy, name: &Method) -> Option<Value> {
+fn method(policy: &Policy, name: &Method) -> Option<MethodView> {
     let accounts: Vec<_> = routing::accounts_of(policy, name).into_iter().filter(|account| account.enabled).collect();
     let each = || accounts.iter();
-    let view = json!({
-        "method": name,
-        "render_types": each().flat_map(|account| &account.render_types).collect::<BTreeSet<_>>(),
-        "currencies": each().flat_map(|account| &account.currencies).map(|currency| currency.code()).collect::<BTreeSet<_>>(),
-        "regions": each().map(|account| account.region.as_ref().map_or("*", Region::as_str)).collect::<BTreeSet<_>>(),
-        "supports_refund": each().all(|account| account.traits.sends_refunds && !account.traits.mixed_funding),
-        "supports_recurring": false,
-    });
+    let view = MethodView {
+        method: name.clone(),
+        render_types: each().flat_map(|account| account.render_types.clone()).collect(),
+        currencies: each().flat_map(|account| &account.currencies).map(|currency| currency.code()).collect(),
+        regions: each().map(|account| account.region.as_ref().map_or("*", Region::as_str).to_owned()).collect(),
+        supports_refund: each().all(|account| account.traits.sends_refunds && !account.traits.mixed_funding),
+        supports_recurring: false,
+    };
     (!accounts.is_empty()).then_some(view)
 }

@@ -6,31 +6,19 @@ use paylatch_domain::{
     rules::{checkout::NewOrder, routing::Choice},
 };
 use paylatch_gateway::{
-    Client, Gateway, Opening, views,
-    web::{self, OrderPath, Reply},
-};
-use serde::Deserialize;
-use serde_json::json;
-
-use crate::{
-    caller::Post,
-    orders,
-    purchase::{self, Customer},
+    Client, Gateway, Opening,
+    api::{
+        requests::CreateGuideOrder,
+        views::{GuideCheckoutView, GuideOrderView},
+    },
+    web::{self, ApiError, OrderPath},
 };
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-struct Create {
-    product_id: Sku,
-    quantity: Option<u32>,
-    customer: Option<Customer>,
-    success_url: Option<String>,
-    cancel_url: Option<String>,
-}
+use crate::{caller::Post, orders, purchase};
 
-pub async fn create(post: Post) -> Reply {
+pub async fn create(post: Post) -> Result<Json<GuideCheckoutView>, ApiError> {
     let system = post.signer()?.clone();
-    let request: Create = web::parse(&post.body)?;
+    let request: CreateGuideOrder = web::parse(&post.body)?;
     let (order_no, customer) = (post.gateway.new_order_no(), request.customer.unwrap_or_default());
     let purchase = Purchase {
         sku: request.product_id,
@@ -46,18 +34,19 @@ pub async fn create(post: Post) -> Reply {
     };
     let method = "clink".parse().map_err(|_| Refusal::UnknownMethod)?;
     let choice = Choice { render_type: Some(RenderType::Redirect), ..Choice::of(method) };
-    let opening = Opening { caller: post.caller, choice, client: Client::default() };
+    let opening = Opening { caller: post.caller, choice, client: Client::default(), from_pay_page: false };
     let receipt = post.gateway.create(&NewOrder { order_no, purchase, expected_minor: None }, &opening).await?;
     let (order_no, offer) = orders::offer(receipt)?;
-    Ok(Json(json!({ "merchantOrderId": order_no, "checkoutUrl": views::offer(&offer)["payload"]["url"] })))
+    let checkout_url = if let Render::Redirect { url } = offer.render { Some(url) } else { None };
+    Ok(Json(GuideCheckoutView { merchant_order_id: order_no, checkout_url }))
 }
 
-pub async fn view(gateway: Gateway, OrderPath(order_no): OrderPath) -> Reply {
+pub async fn view(gateway: Gateway, OrderPath(order_no): OrderPath) -> Result<Json<GuideOrderView>, ApiError> {
     let order = gateway.order(&order_no).await?;
-    Ok(Json(json!({
-        "merchantOrderId": order.no,
-        "paymentStatus": order.payment_status(),
-        "fulfillmentStatus": order.fulfillment(),
-        "sessionStatus": order.session_status(),
-    })))
+    Ok(Json(GuideOrderView {
+        merchant_order_id: order_no,
+        payment_status: order.payment_status(),
+        fulfillment_status: order.fulfillment(),
+        session_status: order.session_status(),
+    }))
 }

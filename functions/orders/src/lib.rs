@@ -5,9 +5,9 @@ mod catalogue;
 mod cors;
 mod guide;
 mod orders;
+mod pay_page;
 mod purchase;
 mod refunds;
-mod status_page;
 
 use axum::{
     Router, middleware,
@@ -25,11 +25,12 @@ pub fn routes(deployment: &Deployment) -> Router<Deployment> {
         .route("/api/v2/refunds/{refund_no}", get(refunds::view))
         .route("/api/v2/methods", get(catalogue::methods))
         .route("/api/v2/products", get(catalogue::products))
+        .route("/api/v2/openapi.json", get(catalogue::openapi))
         .route("/api/checkout/create", post(guide::create))
         .route("/api/orders/{order_no}", get(guide::view))
         // Set before the layer, so that a preflight passes through it.
         .method_not_allowed_fallback(web::wrong_method)
         .layer(middleware::from_fn_with_state(deployment.clone(), cors::allow_listed_origins))
-        .route("/pay/{order_no}", get(status_page::show))
+        .merge(pay_page::routes())
         .route("/healthz", get(async |_: Gateway| web::data("ok")))
 }

@@ -6,56 +6,26 @@ use paylatch_domain::{
     rules::{checkout::NewOrder, routing::Choice},
 };
 use paylatch_gateway::{
-    Client, Gateway, Opening, views,
-    web::{self, ApiError, Line, OrderPath, Reply},
+    Gateway, Opening,
+    api::{
+        requests::{CreateOrder, RetryOrder},
+        views::{CanceledView, OpenedView, OrderView},
+    },
+    web::{self, ApiError, OrderPath, Reply},
 };
 use serde::Deserialize;
-use serde_json::{json, value::RawValue};
 
-use crate::{
-    caller::Post,
-    purchase::{self, Customer},
-};
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Create {
-    sku: Sku,
-    method: Method,
-    biz_system: Option<SystemName>,
-    biz_ref: Option<Line<128>>,
-    return_url: Option<String>,
-    cancel_url: Option<String>,
-    quantity: Option<u32>,
-    currency: Option<Currency>,
-    expected_amount_minor: Option<u64>,
-    region: Option<Region>,
-    render_type: Option<RenderType>,
-    client: Option<Client>,
-    customer: Option<Customer>,
-    metadata: Option<Box<RawValue>>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Retry {
-    method: Method,
-    currency: Option<Currency>,
-    region: Option<Region>,
-    render_type: Option<RenderType>,
-    client: Option<Client>,
-    force: Option<bool>,
-}
+use crate::{caller::Post, purchase};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Cancel {}
 
-pub async fn create(post: Post) -> Reply {
+pub async fn create(post: Post) -> Reply<OpenedView> {
     if !post.gateway.config.allow_unsigned_orders {
         post.signer()?;
     }
-    let request: Create = web::parse(&post.body)?;
+    let request: CreateOrder = web::parse(&post.body)?;
     if request.biz_system.is_some() && request.biz_system != post.system {
         return Err(ApiError::unauthorized("biz_system: the request must be signed by this system"));
     }
@@ -74,32 +44,33 @@ pub async fn create(post: Post) -> Reply {
     };
     let order = NewOrder { order_no, purchase, expected_minor: request.expected_amount_minor };
     let choice = Choice { currency: request.currency, render_type: request.render_type, ..Choice::of(request.method) };
-    let opening = Opening { caller: post.caller, choice, client: request.client.unwrap_or_default() };
+    let opening =
+        Opening { caller: post.caller, choice, client: request.client.unwrap_or_default(), from_pay_page: false };
     opened(post.gateway.create(&order, &opening).await?)
 }
 
-pub async fn retry(OrderPath(order_no): OrderPath, post: Post) -> Reply {
-    let Retry { method, currency, region, render_type, client, force } = web::parse(&post.body)?;
+pub async fn retry(OrderPath(order_no): OrderPath, post: Post) -> Reply<OpenedView> {
+    let RetryOrder { method, currency, region, render_type, client, force } = web::parse(&post.body)?;
     let choice = Choice { currency, region, render_type, ..Choice::of(method) };
-    let opening = Opening { caller: post.caller, choice, client: client.unwrap_or_default() };
+    let opening = Opening { caller: post.caller, choice, client: client.unwrap_or_default(), from_pay_page: false };
     opened(post.gateway.retry(&order_no, &opening, force.unwrap_or(false)).await?)
 }
 
-pub async fn cancel(gateway: Gateway, OrderPath(order_no): OrderPath, body: Body) -> Reply {
+pub async fn cancel(gateway: Gateway, OrderPath(order_no): OrderPath, body: Body) -> Reply<CanceledView> {
     let body = web::read_body(body, web::MAX_BODY_BYTES).await?;
     if !body.trim_ascii().is_empty() {
         let Cancel {} = web::parse(&body)?;
     }
-    web::data(json!({ "canceled": gateway.cancel(&order_no).await? }))
+    web::data(CanceledView { canceled: gateway.cancel(&order_no).await? })
 }
 
-pub async fn view(gateway: Gateway, OrderPath(order_no): OrderPath) -> Reply {
-    web::data(views::order(&gateway.order(&order_no).await?))
+pub async fn view(gateway: Gateway, OrderPath(order_no): OrderPath) -> Reply<OrderView> {
+    web::data(OrderView::from(&gateway.order(&order_no).await?))
 }
 
-fn opened(receipt: Receipt) -> Reply {
+fn opened(receipt: Receipt) -> Reply<OpenedView> {
     let (order_no, offer) = offer(receipt)?;
-    web::data(json!({ "order_no": order_no, "session": views::offer(&offer) }))
+    web::data(OpenedView { order_no, session: offer.into() })
 }
 
 pub fn offer(receipt: Receipt) -> Result<(OrderNo, Offer), ApiError> {

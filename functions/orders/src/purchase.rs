@@ -1,11 +1,7 @@
 //! Checks on the parts of an order that are the caller's own text.
 
 use paylatch_domain::model::OrderNo;
-use paylatch_gateway::{
-    config::origin_of,
-    web::{ApiError, Line},
-};
-use serde::Deserialize;
+use paylatch_gateway::{config::origin_of, web::ApiError};
 use serde_json::value::RawValue;
 use url::Url;
 
@@ -14,13 +10,6 @@ use crate::caller::Post;
 const MAX_URL_BYTES: usize = 1024;
 const MAX_METADATA_BYTES: usize = 2048;
 const MAX_QUANTITY: u32 = 10_000;
-
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Customer {
-    pub id: Option<Line<128>>,
-    pub email: Option<Line<254>>,
-}
 
 pub fn quantity(given: Option<u32>) -> Result<u32, ApiError> {
     let quantity = Some(given.unwrap_or(1)).filter(|quantity| (1..=MAX_QUANTITY).contains(quantity));

@@ -31,6 +31,18 @@ pub trait Channel: Send + Sync {
 
     async fn open_session(&self, http: &Http, request: &SessionRequest<'_>) -> Result<Opened, Failure>;
 
+    /// Tries the credentials, with a question that changes nothing.
+    async fn probe(&self, http: &Http) -> Result<(), Failure> {
+        let (name, now) = ("paylatch_probe", crate::signature::now());
+        if let (Some(queries), Ok(order_no), Ok(reference)) = (self.queries(), name.parse(), name.parse()) {
+            queries.attempts(http, &SessionHandle { order_no, no: SessionNo(1), reference, expires_at: now }).await?;
+        }
+        if let Some(watching) = self.watching() {
+            watching.scan(http, &ScanRequest { from: now, known: Vec::new() }).await?;
+        }
+        Ok(())
+    }
+
     /// Checks the signature over the exact bytes, and only then reads them. `None` if the signature is bad.
     fn verify(&self, callback: &Callback<'_>) -> Option<Verified>;
 
@@ -161,7 +173,7 @@ pub(crate) fn origin_of(reference: Option<&str>) -> Origin {
 }
 
 /// The buyer's device, for channels that need to know. It is passed on and never stored.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Client {
     pub platform: Option<Code>,

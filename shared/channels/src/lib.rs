@@ -10,6 +10,7 @@ mod json;
 mod keys;
 pub mod registry;
 pub mod settings;
+pub mod sheet;
 pub mod signature;
 mod stripe;
 mod usdt;

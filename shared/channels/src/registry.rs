@@ -19,6 +19,8 @@ type Built = Result<Arc<dyn Channel>, Invalid>;
 
 pub struct Entry {
     pub name: &'static str,
+    /// What buyers call it, in English and in Chinese.
+    pub titles: [&'static str; 2],
     /// It takes unsigned callbacks, so it must never face the internet.
     pub local_only: bool,
     /// Builds an account from those keys of its configuration that belong to the channel.
@@ -26,12 +28,12 @@ pub struct Entry {
 }
 
 pub const CHANNELS: &[Entry] = &[
-    Entry { name: "clink", local_only: false, build: build::<Clink> },
-    Entry { name: "stripe", local_only: false, build: build::<Stripe> },
-    Entry { name: "alipay", local_only: false, build: build::<Alipay> },
-    Entry { name: "wechatpay", local_only: false, build: build::<WechatPay> },
-    Entry { name: "usdt", local_only: false, build: build::<Usdt> },
-    Entry { name: "fake", local_only: true, build: build::<Fake> },
+    Entry { name: "clink", titles: ["Clink", "Clink"], local_only: false, build: build::<Clink> },
+    Entry { name: "stripe", titles: ["Stripe", "Stripe"], local_only: false, build: build::<Stripe> },
+    Entry { name: "alipay", titles: ["Alipay", "支付宝"], local_only: false, build: build::<Alipay> },
+    Entry { name: "wechatpay", titles: ["WeChat Pay", "微信支付"], local_only: false, build: build::<WechatPay> },
+    Entry { name: "usdt", titles: ["USDT (TRC-20)", "USDT（TRC-20）"], local_only: false, build: build::<Usdt> },
+    Entry { name: "fake", titles: ["Test payment", "测试支付"], local_only: true, build: build::<Fake> },
 ];
 
 pub fn find(name: &str) -> Option<&'static Entry> {

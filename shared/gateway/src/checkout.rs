@@ -20,11 +20,16 @@ const OPEN_WITHIN: Duration = Duration::from_secs(24);
 /// With less than this left, no further account is tried.
 const WORTH_TRYING: Duration = Duration::from_secs(3);
 
+/// The `method` that opens no session, and sends the buyer to the pay page.
+pub(crate) const CHOOSE_ON_PAGE: &str = "checkout";
+
 /// A request for a session.
 pub struct Opening {
     pub caller: Caller,
     pub choice: Choice,
     pub client: Client,
+    /// The buyer is on our pay page, and comes back to it.
+    pub from_pay_page: bool,
 }
 
 impl Gateway {
@@ -33,6 +38,12 @@ impl Gateway {
     }
 
     pub async fn create(&self, order: &NewOrder, opening: &Opening) -> Result<Receipt, Error> {
+        if opening.choice.method.as_str() == CHOOSE_ON_PAGE {
+            let (caller, url) = (&opening.caller, self.pay_page(&order.order_no, &opening.client)?);
+            return self
+                .transact(0, |draft| checkout::create_for_page(draft, caller, order, opening.choice.currency, &url))
+                .await;
+        }
         let mut choice = self.complete(opening);
         let started = self.transact(0, |draft| checkout::create(draft, &opening.caller, order, &choice)).await?;
         // A price that the caller has checked must not change with the account.
@@ -43,6 +54,10 @@ impl Gateway {
     }
 
     pub async fn retry(&self, order_no: &OrderNo, opening: &Opening, force: bool) -> Result<Receipt, Error> {
+        if opening.choice.method.as_str() == CHOOSE_ON_PAGE {
+            let url = self.pay_page(order_no, &opening.client)?;
+            return self.transact(0, |draft| checkout::retry_on_page(draft, order_no, &url)).await;
+        }
         let choice = self.complete(opening);
         let started = self.transact(0, |draft| checkout::retry(draft, &opening.caller, order_no, &choice, force));
         self.open(started.await?, opening, &choice).await
@@ -55,6 +70,14 @@ impl Gateway {
 
     pub async fn order(&self, order_no: &OrderNo) -> Result<Order, Error> {
         Ok(self.table.record(order_no).await?.ok_or(Refusal::OrderNotFound)?)
+    }
+
+    fn pay_page(&self, order_no: &OrderNo, client: &Client) -> Result<String, Refusal> {
+        let mut url = self.config.own_url(&["pay", order_no.as_str()]).map_err(|_| Refusal::NoAccount)?;
+        if let Some(locale) = &client.locale {
+            url.query_pairs_mut().append_pair("lang", locale.as_str());
+        }
+        Ok(url.into())
     }
 
     fn complete(&self, Opening { choice, client, .. }: &Opening) -> Choice {
@@ -70,10 +93,8 @@ impl Gateway {
                 Started::Repeat(receipt) => return Ok(receipt),
                 Started::Opening(order, no) => (order, no),
             };
-            let call = timeout_at(
-                deadline.min(Instant::now() + http_timeout),
-                self.call_channel(&order, no, choice, &opening.client),
-            );
+            let call =
+                timeout_at(deadline.min(Instant::now() + http_timeout), self.call_channel(&order, no, choice, opening));
             let opened = call.await.unwrap_or(Err(FailureName::Timeout.into())).inspect_err(|error| {
                 tracing::warn!(order_no = %order.no, account = %order[no].source.account, %error, "no session opened");
             });
@@ -97,18 +118,25 @@ impl Gateway {
         order: &Order,
         no: SessionNo,
         choice: &Choice,
-        client: &Client,
+        Opening { client, from_pay_page, .. }: &Opening,
     ) -> Result<Opened, Failure> {
         let source = &order[no].source;
         let render_type = self.config.policy.account(source).and_then(|account| choice.render_type_at(account).ok());
-        let mut own_page = self.config.own_url(&["pay", order.no.as_str()])?;
-        own_page.query_pairs_mut().append_pair("order_no", order.no.as_str());
-        let return_url = order.purchase.return_url.as_deref().unwrap_or(own_page.as_str());
+        let page_with = |name, value| {
+            let mut url = self.config.own_url(&["pay", order.no.as_str()])?;
+            let lang = client.locale.iter().filter(|_| *from_pay_page).map(|locale| ("lang", locale.as_str()));
+            url.query_pairs_mut().append_pair(name, value).extend_pairs(lang);
+            Ok::<String, Failure>(url.into())
+        };
+        let (after_paying, to_choose) = (page_with("order_no", order.no.as_str())?, page_with("choose", "1")?);
+        let return_url = order.purchase.return_url.as_ref().filter(|_| !from_pay_page).unwrap_or(&after_paying);
+        let cancel_url =
+            if *from_pay_page { &to_choose } else { order.purchase.cancel_url.as_ref().unwrap_or(return_url) };
         let request = SessionRequest {
             order,
             session: &order[no],
             return_url,
-            cancel_url: order.purchase.cancel_url.as_deref().unwrap_or(return_url),
+            cancel_url,
             callback_url: &self.config.callback_url(source)?,
             render_type: render_type.ok_or(FailureName::NotConfigured)?,
             client,

@@ -1,18 +1,9 @@
 //! The outside calls that tasks make.
 
-use paylatch_channels::{
-    Queries, Refunds,
-    http::HttpReply,
-    settings::{Endpoint, Secrets},
-};
+use paylatch_channels::{Queries, Refunds};
 use paylatch_domain::model::*;
 
-use crate::{
-    Gateway, clock,
-    config::Ack,
-    signing,
-    webhooks::{self, Webhook},
-};
+use crate::{Gateway, api::requests::AlertTarget, webhooks::Webhook};
 
 impl Gateway {
     pub(crate) async fn perform(&self, errand: &Errand) -> Reply {
@@ -20,11 +11,17 @@ impl Gateway {
     }
 
     async fn try_to_perform(&self, errand: &Errand) -> Result<Reply, Failure> {
-        let (http, alerts) = (&self.http, &self.config.alerts);
+        let http = &self.http;
         Ok(match errand {
-            Errand::Deliver(delivery) => self.deliver(delivery).await?,
-            Errand::TellDesk(alert) => self.alert(alerts.desk_url.as_ref(), alert).await?,
-            Errand::TellPager(alert) => self.alert(alerts.pager_url.as_ref(), alert).await?,
+            Errand::Deliver(delivery) => {
+                self.tell(
+                    delivery.purchase.system.as_ref().map_or("", SystemName::as_str),
+                    Webhook::announcing(delivery),
+                )
+                .await?
+            }
+            Errand::TellDesk(alert) => self.alert(AlertTarget::Desk, alert).await?,
+            Errand::TellPager(alert) => self.alert(AlertTarget::Pager, alert).await?,
             Errand::QueryAttempt(source, attempt) => {
                 Reply::Attempt(self.queries(source)?.attempt(http, attempt).await?)
             }
@@ -59,31 +56,8 @@ impl Gateway {
         Ok(self.config.channel(source)?.refunds().ok_or(FailureName::NotConfigured)?)
     }
 
-    async fn deliver(&self, delivery: &Delivery) -> Result<Reply, Failure> {
-        let name = delivery.purchase.system.as_ref().map_or("", SystemName::as_str);
+    pub(crate) async fn tell(&self, name: &str, webhook: Webhook) -> Result<Reply, Failure> {
         let system = self.config.system(name).ok_or_else(|| FailureName::NotConfigured.with_code(name))?;
-        let reply =
-            self.post(&system.callback_url, name, Some(&system.secret), webhooks::announcement(delivery)).await?;
-        webhooks::accepted(system.ack, &reply)
-    }
-
-    async fn alert(&self, url: Option<&Endpoint>, alert: &Alert) -> Result<Reply, Failure> {
-        let (url, secrets) = (url.ok_or(FailureName::NotConfigured)?, self.config.alerts.secret.as_ref());
-        webhooks::accepted(Ack::Any2xx, &self.post(url, "paylatch", secrets, webhooks::alert(alert)).await?)
-    }
-
-    async fn post(
-        &self,
-        url: &Endpoint,
-        system: &str,
-        secrets: Option<&Secrets>,
-        webhook: Webhook,
-    ) -> Result<HttpReply, Failure> {
-        let headers = signing::webhook_headers(system, secrets, &webhook, clock::now());
-        let post = self.http.send(reqwest::Method::POST, url.url().clone(), |request| {
-            let request = request.header("content-type", "application/json").body(webhook.body);
-            headers.into_iter().fold(request, |request, (name, value)| request.header(name, value))
-        });
-        post.await
+        webhook.post(&self.http, &system.callback_url, name, Some(&system.secret), system.ack).await
     }
 }

@@ -1,5 +1,7 @@
 //! The configuration and the use cases. Each use case loads, asks the core to decide, commits and rings.
 
+mod alerts;
+pub mod api;
 mod callbacks;
 mod catalogue;
 mod checkout;
@@ -7,17 +9,20 @@ pub mod clock;
 pub mod config;
 mod deployment;
 mod errands;
+pub mod ledger_csv;
 pub mod logging;
 mod operator;
+pub mod overview;
+pub mod pages;
 mod refunds;
+mod setup;
 pub mod signing;
 mod sweep;
 mod tasks;
 mod transact;
 mod turns;
-pub mod views;
 pub mod web;
-mod webhooks;
+pub mod webhooks;
 
 use std::sync::Arc;
 
@@ -28,7 +33,7 @@ pub use deployment::{Deployment, Unavailable};
 pub use operator::OrderFile;
 use paylatch_channels::http::Http;
 pub use paylatch_channels::{Acknowledgement, Client};
-pub use paylatch_store::{Message, Shelf, case_status, event_status, task_status};
+pub use paylatch_store::{Figure, Message, Page, Shelf, case_status, event_status, task_status};
 use paylatch_store::{Queue, Table};
 pub use transact::Error;
 

@@ -1,5 +1,7 @@
 //! What an operator can look up and do.
 
+use std::ops::Range;
+
 use paylatch_domain::{
     model::*,
     rules::{
@@ -7,7 +9,7 @@ use paylatch_domain::{
         resolving::{self, Resolve},
     },
 };
-use paylatch_store::{Page, Shelf};
+use paylatch_store::{LEDGER, Page, Shelf};
 
 use crate::{Error, Gateway};
 
@@ -38,6 +40,19 @@ impl Gateway {
         self.transact(0, |draft| operator::ask_channel(draft, order_no)).await
     }
 
+    pub async fn case(&self, key: &CaseKey) -> Result<Case, Error> {
+        Ok(self.table.record(key).await?.ok_or(Refusal::CaseNotFound)?)
+    }
+
+    pub async fn task(&self, key: &TaskKey) -> Result<Task, Error> {
+        Ok(self.table.record(key).await?.ok_or(Refusal::TaskNotFound)?)
+    }
+
+    /// Oldest first.
+    pub async fn ledger(&self, times: &Range<Timestamp>, cursor: Option<&str>, limit: usize) -> Result<Page, Error> {
+        Ok(self.table.list_between(LEDGER, times, cursor, limit).await?)
+    }
+
     pub async fn order_file(&self, order_no: &OrderNo) -> Result<OrderFile, Error> {
         let order = self.order(order_no).await?;
         let Page { mut items, next_cursor } = self.table.file_of(order_no, MAX_FILED).await?;
@@ -49,7 +64,8 @@ impl Gateway {
         Ok(self.table.list(shelves, cursor, limit).await?)
     }
 
-    /// Orders by their number, `biz_ref`, customer id or email, or any reference of a channel's.
+    /// Orders by their number, `biz_ref`, customer id or email, or any reference of a channel's. A transaction that
+    /// no order has gives its cases.
     pub async fn search(&self, text: &str, cursor: Option<&str>, limit: usize) -> Result<Page, Error> {
         let text = text.trim();
         let labels = self.table.labelled(text, cursor, limit).await?;
@@ -65,7 +81,8 @@ impl Gateway {
             }));
         }
         found.extend(labels.items.iter().filter_map(Label::within).map(|label| label.order_no.clone()));
-        let items = self.table.get_many(&found.iter().map(Order::key_of).collect::<Vec<_>>()).await?;
+        let mut items = self.table.get_many(&found.iter().map(Order::key_of).collect::<Vec<_>>()).await?;
+        items.extend(labels.items.into_iter().filter(|item| matches!(item, Item::Case(_))));
         Ok(Page { items, next_cursor: labels.next_cursor })
     }
 }

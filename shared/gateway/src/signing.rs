@@ -9,9 +9,10 @@ use base64::{
         general_purpose::{PAD, STANDARD},
     },
 };
+pub use paylatch_channels::signature::same;
 use paylatch_channels::{
     settings::Secrets,
-    signature::{hmac_sha256, is_fresh, same},
+    signature::{hmac_sha256, is_fresh},
 };
 use paylatch_domain::model::*;
 
@@ -68,12 +69,20 @@ pub fn verify(
     Ok(Some(Signer { system: system.name.clone(), nonce: Digest::of([name, nonce]) }))
 }
 
-/// Whether the request bears an admin token. Digests are compared, so that not even a token's length shows.
 pub fn is_operator(config: &Config, headers: &HeaderMap) -> bool {
     let given = headers.get("authorization").and_then(|value| value.to_str().ok()?.split_once(' '));
-    let Some((_, given)) = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else { return false };
+    given.is_some_and(|(scheme, given)| scheme.eq_ignore_ascii_case("bearer") && admin_token(config, given).is_some())
+}
+
+/// Digests are compared, so that not even a token's length shows.
+pub fn admin_token<'a>(config: &'a Config, given: &str) -> Option<&'a str> {
     let mut tokens = config.admin_token.iter().flat_map(Secrets::iter);
-    tokens.any(|token| same(Digest::of([token]).as_str(), Digest::of([given]).as_str()))
+    tokens.find(|token| same(Digest::of([token]).as_str(), Digest::of([given]).as_str()))
+}
+
+/// Shows that `text` came from a holder of the token, for this purpose only.
+pub fn seal(token: &str, purpose: &str, text: &str) -> String {
+    hex::encode(hmac_sha256(token.as_bytes(), &[purpose.as_bytes(), b"\n", text.as_bytes()]))
 }
 
 /// The key for Standard Webhooks: what follows `whsec_`, decoded, or else the secret as text.

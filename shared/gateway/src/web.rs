@@ -8,27 +8,32 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use paylatch_domain::model::{OrderNo, Refusal};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Deployment, Error, Gateway, signing::BadSignature};
+use crate::{Deployment, Error, Gateway, api::Data, signing::BadSignature};
 
 pub const MAX_BODY_BYTES: usize = 64 << 10;
 /// An error may quote a field's name, which is the caller's text.
 const MAX_MESSAGE_CHARS: usize = 400;
 
-pub type Reply = Result<Json<Value>, ApiError>;
+pub type Reply<T> = Result<Json<Data<T>>, ApiError>;
 
-pub fn data(value: impl Serialize) -> Reply {
-    Ok(Json(json!({ "data": value })))
+pub fn data<T>(data: T) -> Reply<T> {
+    Ok(Json(Data { data }))
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct ErrorBody {
+    error: ApiError,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct ApiError {
     #[serde(skip)]
-    status: StatusCode,
-    code: &'static str,
-    message: String,
+    pub status: StatusCode,
+    pub code: &'static str,
+    pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     order_no: Option<OrderNo>,
 }
@@ -61,7 +66,7 @@ impl ApiError {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        (self.status, Json(json!({ "error": self }))).into_response()
+        (self.status, Json(ErrorBody { error: self })).into_response()
     }
 }
 
@@ -123,20 +128,6 @@ impl<S: Send + Sync> FromRequestParts<S> for OrderPath {
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
         let path = Path::from_request_parts(parts, state).await;
         path.map(|Path(order_no)| Self(order_no)).map_err(|_| Refusal::OrderNotFound.into())
-    }
-}
-
-/// One line of at most `MAX` characters.
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-pub struct Line<const MAX: usize>(pub String);
-
-impl<const MAX: usize> TryFrom<String> for Line<MAX> {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let fits = !text.trim().is_empty() && text.chars().count() <= MAX && !text.contains(char::is_control);
-        if fits { Ok(Self(text)) } else { Err(format!("must be 1 to {MAX} characters on one line")) }
     }
 }
 

@@ -1,25 +1,41 @@
-//! The bodies that we post to business systems, the desk and the pager, and what counts as their acceptance.
+//! The bodies that we post to business systems, and what counts as their acceptance.
 
-use paylatch_channels::http::HttpReply;
+use paylatch_channels::{
+    http::{Http, HttpReply},
+    settings::{Endpoint, Secrets},
+};
 use paylatch_domain::model::*;
+use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::{Value, json, value::RawValue};
+use serde_json::{Value, value::RawValue};
 
-use crate::{clock::rfc3339, config::Ack, views};
+use crate::{
+    api::{
+        Time,
+        views::{Amount, DisputeView},
+    },
+    clock,
+    config::Ack,
+    signing,
+};
 
-pub(crate) struct Webhook {
+pub struct Webhook {
     pub id: String,
     pub event: &'static str,
     pub body: Vec<u8>,
 }
 
-#[derive(Serialize)]
-struct Body<'a> {
-    id: &'a str,
-    event_type: &'static str,
-    created_at: String,
+#[derive(Serialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct Announced<'a, Details> {
+    /// The same on every try. Act once for each.
+    id: String,
+    event_type: Topic,
+    created_at: Time,
+    /// Grows within an order.
     sequence: u32,
     order_no: &'a OrderNo,
+    /// The same as `order_no`.
     out_trade_no: &'a OrderNo,
     biz_system: &'a Option<SystemName>,
     biz_ref: &'a Option<String>,
@@ -28,67 +44,123 @@ struct Body<'a> {
     quantity: u32,
     metadata: Option<&'a RawValue>,
     #[serde(flatten)]
-    details: Value,
+    details: Details,
 }
 
-const PLAIN: &str = "a body holds only strings, integers and JSON";
-
-pub(crate) fn announcement(delivery: &Delivery) -> Webhook {
-    let Delivery { order_no, purchase, announcement } = delivery;
-    let (id, event) = (delivery.id(), announcement.news.topic().into());
-    let body = Body {
-        id: &id,
-        event_type: event,
-        created_at: rfc3339(announcement.created_at),
-        sequence: announcement.sequence,
-        order_no,
-        out_trade_no: order_no,
-        biz_system: &purchase.system,
-        biz_ref: &purchase.biz_ref,
-        customer_id: &purchase.customer_id,
-        sku: &purchase.sku,
-        quantity: purchase.quantity,
-        metadata: purchase.metadata.as_deref().and_then(|text| serde_json::from_str(text).ok()),
-        details: details(&announcement.news),
-    };
-    Webhook { body: serde_json::to_vec(&body).expect(PLAIN), id, event }
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct PaymentSucceeded {
+    #[serde(flatten)]
+    price: Amount,
+    /// What was collected.
+    paid_amount_minor: u64,
+    paid_currency: Currency,
+    channel: Method,
+    paid_at: Time,
+    /// It came after the order's deadline.
+    late: bool,
 }
 
-fn details(news: &News) -> Value {
-    match news {
-        News::PaymentSucceeded { price, collected, channel, paid_at, late } => json!({
-            "amount_minor": price.minor(),
-            "currency": price.currency(),
-            "paid_amount_minor": collected.minor(),
-            "paid_currency": collected.currency(),
-            "channel": channel,
-            "paid_at": rfc3339(*paid_at),
-            "late": late,
-        }),
-        News::RefundSucceeded { refund_no, biz_ref, amount, total_minor, collected, fully } => json!({
-            "refund_no": refund_no,
-            "biz_refund_ref": biz_ref,
-            "refund_amount_minor": amount.minor(),
-            "refunded_amount_minor": total_minor,
-            "paid_amount_minor": collected.minor(),
-            "currency": collected.currency(),
-            "order_status": if *fully { OrderStatus::Refunded } else { OrderStatus::PartiallyRefunded },
-        }),
-        News::RefundFailed { refund_no, biz_ref, code } => {
-            json!({ "refund_no": refund_no, "biz_refund_ref": biz_ref, "failure_code": code })
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct RefundSucceeded {
+    refund_no: RefundNo,
+    /// Null unless you asked for the refund.
+    biz_refund_ref: Option<String>,
+    refund_amount_minor: u64,
+    /// The running total.
+    refunded_amount_minor: u64,
+    paid_amount_minor: u64,
+    currency: Currency,
+    order_status: OrderStatus,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct RefundFailed {
+    refund_no: RefundNo,
+    biz_refund_ref: Option<String>,
+    failure_code: Option<Code>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct DisputeClosed {
+    #[serde(flatten)]
+    dispute: DisputeView,
+    outcome: DisputeOutcome,
+}
+
+impl Webhook {
+    pub fn announcing(delivery: &Delivery) -> Self {
+        match delivery.announcement.news.clone() {
+            News::PaymentSucceeded { price, collected, channel, paid_at, late } => {
+                let (paid_amount_minor, paid_currency, paid_at) =
+                    (collected.minor(), collected.currency(), Time(paid_at));
+                Self::with(
+                    delivery,
+                    PaymentSucceeded { price: price.into(), paid_amount_minor, paid_currency, channel, paid_at, late },
+                )
+            }
+            News::RefundSucceeded { refund_no, biz_ref, amount, total_minor, collected, fully } => {
+                let details = RefundSucceeded {
+                    refund_no,
+                    biz_refund_ref: biz_ref,
+                    refund_amount_minor: amount.minor(),
+                    refunded_amount_minor: total_minor,
+                    paid_amount_minor: collected.minor(),
+                    currency: collected.currency(),
+                    order_status: if fully { OrderStatus::Refunded } else { OrderStatus::PartiallyRefunded },
+                };
+                Self::with(delivery, details)
+            }
+            News::RefundFailed { refund_no, biz_ref, code } => {
+                Self::with(delivery, RefundFailed { refund_no, biz_refund_ref: biz_ref, failure_code: code })
+            }
+            News::Dispute(dispute) => match dispute.outcome {
+                Some(outcome) => Self::with(delivery, DisputeClosed { dispute: (&dispute).into(), outcome }),
+                None => Self::with(delivery, DisputeView::from(&dispute)),
+            },
+            News::OrderExpired | News::OrderCanceled => Self::with(delivery, ()),
         }
-        News::Dispute(dispute) => views::dispute(dispute),
-        News::OrderExpired | News::OrderCanceled => json!({}),
+    }
+
+    fn with(delivery: &Delivery, details: impl Serialize) -> Self {
+        let Delivery { order_no, purchase, announcement } = delivery;
+        let body = Announced {
+            id: delivery.id(),
+            event_type: announcement.news.topic(),
+            created_at: Time(announcement.created_at),
+            sequence: announcement.sequence,
+            order_no,
+            out_trade_no: order_no,
+            biz_system: &purchase.system,
+            biz_ref: &purchase.biz_ref,
+            customer_id: &purchase.customer_id,
+            sku: &purchase.sku,
+            quantity: purchase.quantity,
+            metadata: purchase.metadata.as_deref().and_then(|text| serde_json::from_str(text).ok()),
+            details,
+        };
+        let bytes = serde_json::to_vec(&body).expect("a body holds only strings, integers and JSON");
+        Self { id: body.id, event: body.event_type.into(), body: bytes }
+    }
+
+    /// Signs it and posts it once.
+    pub async fn post(
+        self,
+        http: &Http,
+        url: &Endpoint,
+        system: &str,
+        secrets: Option<&Secrets>,
+        ack: Ack,
+    ) -> Result<Reply, Failure> {
+        let headers = signing::webhook_headers(system, secrets, &self, clock::now());
+        let post = http.send(reqwest::Method::POST, url.url().clone(), |request| {
+            let request = request.header("content-type", "application/json").body(self.body);
+            headers.into_iter().fold(request, |request, (name, value)| request.header(name, value))
+        });
+        accepted(ack, &post.await?)
     }
 }
 
-pub(crate) fn alert(alert: &Alert) -> Webhook {
-    let id = format!("alert_{}", Digest::of([&alert.key]));
-    let body = json!({ "key": alert.key, "title": alert.title, "context": views::evidence(&alert.context) });
-    Webhook { id, event: "alert", body: body.to_string().into_bytes() }
-}
-
-pub(crate) fn accepted(ack: Ack, reply: &HttpReply) -> Result<Reply, Failure> {
+fn accepted(ack: Ack, reply: &HttpReply) -> Result<Reply, Failure> {
     match (ack, reply.status.as_u16()) {
         (Ack::Any2xx, 200..=299) | (_, 204) => Ok(Reply::Accepted),
         (_, 200) if says_success(&reply.body) => Ok(Reply::Accepted),

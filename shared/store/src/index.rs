@@ -18,6 +18,8 @@ pub struct Shelf {
     pub status: &'static str,
 }
 
+pub const LEDGER: Shelf = Shelf { kind: Kind::Entry, status: "booked" };
+
 impl Shelf {
     /// The statuses that items of this kind are listed by.
     pub fn statuses(kind: Kind) -> &'static [&'static str] {
@@ -27,6 +29,7 @@ impl Shelf {
             Kind::Task => &["pending", "processing", "succeeded", "failed", "withdrawn"],
             Kind::Case => &["open", "resolved"],
             Kind::Product => &["active", "inactive"],
+            Kind::Entry => &[LEDGER.status],
             _ => &[],
         }
     }
@@ -38,6 +41,7 @@ impl Shelf {
             Item::Task(task) => (Kind::Task, task_status(task)),
             Item::Case(case) => (Kind::Case, case_status(case)),
             Item::Product(product) => (Kind::Product, if product.active { "active" } else { "inactive" }),
+            Item::Entry(_) => return Some(LEDGER),
             _ => return None,
         };
         Some(Self { kind, status })
@@ -78,7 +82,7 @@ pub fn task_status(task: &Task) -> &'static str {
 
 /// Padded, so that text order is time order.
 pub(crate) fn sortable(time: Timestamp) -> String {
-    format!("{:015}", time.0)
+    format!("{:015}", time.0.max(0))
 }
 
 pub(crate) fn order_file(order_no: &OrderNo) -> String {
@@ -87,6 +91,28 @@ pub(crate) fn order_file(order_no: &OrderNo) -> String {
 
 pub(crate) fn label_file(text: &Digest) -> String {
     format!("label#{text}")
+}
+
+/// What a ledger entry's sort key also says, so that totals need only the index.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Figure {
+    pub at: Timestamp,
+    pub kind: EntryKind,
+    pub channel: Method,
+    pub amount: Money,
+}
+
+impl Figure {
+    fn write(Entry { kind, source, amount, .. }: &Entry) -> String {
+        format!("{kind} {} {} {}", source.channel, amount.minor(), amount.currency())
+    }
+
+    pub(crate) fn read(rank: &str) -> Option<Self> {
+        let [place, kind, channel, minor, currency] = rank.split(' ').collect::<Vec<_>>().try_into().ok()?;
+        let (at, amount) =
+            (place.split_once('-')?.0.parse().ok()?, Money::new(minor.parse().ok()?, currency.parse().ok()?));
+        Some(Self { at: Timestamp(at), kind: kind.parse().ok()?, channel: channel.parse().ok()?, amount: amount.ok()? })
+    }
 }
 
 /// The item's index keys, by attribute.
@@ -98,7 +124,11 @@ pub(crate) fn keys(key: &Key, item: &Item) -> Vec<(&'static str, String)> {
         Item::Order(order) => (by_age(order.created_at), None),
         Item::Event(event) => (by_age(event.received_at), event.order_no.as_ref().map(order_file)),
         Item::Task(task) => (by_age(task.since), task.order_no.as_ref().map(order_file)),
-        Item::Case(case) => (by_age(case.opened_at), case.order_no.as_ref().map(order_file)),
+        Item::Case(case) => {
+            let transaction = case.evidence.get("transaction").map(|text| label_file(&Label::digest(text)));
+            (by_age(case.opened_at), case.order_no.as_ref().map(order_file).or(transaction))
+        }
+        Item::Entry(entry) => (format!("{} {}", by_age(entry.at), Figure::write(entry)), None),
         Item::Label(label) => (by_age(label.created_at), Some(label_file(&label.text))),
         Item::Product(_) => (digest.to_string(), None),
         _ => return Vec::new(),

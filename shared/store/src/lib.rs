@@ -11,7 +11,7 @@ mod table;
 
 pub use clients::{from_environment, loopback};
 pub use error::StoreError;
-pub use index::{Shelf, case_status, event_status, task_status};
+pub use index::{Figure, LEDGER, Shelf, case_status, event_status, task_status};
 pub use lists::Page;
 pub use queue::{Message, Queue};
 pub use table::{Committed, Table};

@@ -1,6 +1,6 @@
 //! Reading the indexes. They lag, so they find work and list things, and never decide anything.
 
-use std::{cmp::Reverse, collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, ops::Range, time::Duration};
 
 use aws_sdk_dynamodb::types::{AttributeValue, KeysAndAttributes};
 use futures::future::try_join_all;
@@ -9,12 +9,14 @@ use paylatch_domain::model::*;
 use crate::{
     Shelf, StoreError, Table,
     codec::{self, Row},
-    index,
+    index::{self, Figure, LEDGER},
     schema::{DUE, FILE, Index, KEY, SHELF},
 };
 
 /// DynamoDB's limit for one `BatchGetItem`.
 const BATCH: usize = 100;
+/// Sort keys asked for in one call.
+const RUN: usize = 1000;
 const MAX_BATCH_CALLS: u32 = 5;
 
 #[derive(Debug)]
@@ -30,6 +32,8 @@ enum Walk<'a> {
     UpTo(&'a str),
     /// From the end, or from just before this.
     Back(Option<&'a str>),
+    /// From the first to the second.
+    Between(&'a str, &'a str),
 }
 
 impl Table {
@@ -45,35 +49,90 @@ impl Table {
     /// A page of the shelves taken together, newest first. An item may have left its shelf since it was indexed.
     pub async fn list(&self, shelves: &[Shelf], cursor: Option<&str>, limit: usize) -> Result<Page, StoreError> {
         let partitions = shelves.iter().flat_map(|shelf| shelf.partitions()).collect();
-        self.page(SHELF, partitions, cursor, limit).await
+        self.page(SHELF, partitions, Walk::Back(cursor), limit).await
+    }
+
+    /// A page of the shelf's items of these times, oldest first.
+    pub async fn list_between(
+        &self,
+        shelf: Shelf,
+        times: &Range<Timestamp>,
+        cursor: Option<&str>,
+        limit: usize,
+    ) -> Result<Page, StoreError> {
+        let (from, to) = bounds(times, cursor);
+        self.page(SHELF, shelf.partitions().collect(), Walk::Between(&from, &to), limit).await
+    }
+
+    /// How many of the shelf's items are of these times, and whether that is all: it counts about `most` at most.
+    pub async fn count(
+        &self,
+        shelf: Shelf,
+        times: &Range<Timestamp>,
+        most: usize,
+    ) -> Result<(usize, bool), StoreError> {
+        self.ranks(shelf, times, most).await.map(|(ranks, whole)| (ranks.len(), whole))
+    }
+
+    /// As [`Self::count`], with the ledger's figures.
+    pub async fn figures(&self, times: &Range<Timestamp>, most: usize) -> Result<(Vec<Figure>, bool), StoreError> {
+        let (ranks, whole) = self.ranks(LEDGER, times, most).await?;
+        Ok((ranks.iter().filter_map(|rank| Figure::read(rank)).collect(), whole))
+    }
+
+    async fn ranks(
+        &self,
+        shelf: Shelf,
+        times: &Range<Timestamp>,
+        most: usize,
+    ) -> Result<(Vec<String>, bool), StoreError> {
+        let share = most.div_ceil(shelf.partitions().count());
+        let read = async |partition: String| {
+            let mut ranks: Vec<String> = Vec::new();
+            while ranks.len() < share {
+                let ((from, to), limit) = (bounds(times, ranks.last().map(String::as_str)), RUN.min(share));
+                let run = self.query(SHELF, partition.clone(), Walk::Between(&from, &to), limit).await?;
+                let ended = run.len() < limit;
+                ranks.extend(run.into_iter().map(|(rank, _)| rank));
+                if ended {
+                    return Ok((ranks, true));
+                }
+            }
+            Ok::<_, StoreError>((ranks, false))
+        };
+        let (ranks, whole): (Vec<_>, Vec<_>) = try_join_all(shelf.partitions().map(read)).await?.into_iter().unzip();
+        Ok((ranks.concat(), !whole.contains(&false)))
     }
 
     /// An order's events, tasks and cases, newest first.
     pub async fn file_of(&self, order_no: &OrderNo, limit: usize) -> Result<Page, StoreError> {
-        self.page(FILE, [index::order_file(order_no)].into(), None, limit).await
+        self.page(FILE, [index::order_file(order_no)].into(), Walk::Back(None), limit).await
     }
 
     /// The labels that bear this text, newest first.
     pub async fn labelled(&self, text: &str, cursor: Option<&str>, limit: usize) -> Result<Page, StoreError> {
-        self.page(FILE, [index::label_file(&Label::digest(text))].into(), cursor, limit).await
+        self.page(FILE, [index::label_file(&Label::digest(text))].into(), Walk::Back(cursor), limit).await
     }
 
     async fn page(
         &self,
         index: Index,
         partitions: BTreeSet<String>,
-        cursor: Option<&str>,
+        walk: Walk<'_>,
         limit: usize,
     ) -> Result<Page, StoreError> {
-        let queries =
-            partitions.into_iter().map(|partition| self.query(index, partition, Walk::Back(cursor), limit + 1));
+        let queries = partitions.into_iter().map(|partition| self.query(index, partition, walk, limit + 1));
         let mut entries = try_join_all(queries).await?.concat();
-        entries.sort_by_key(|entry| Reverse(entry.clone()));
+        entries.sort();
+        if matches!(walk, Walk::Back(_)) {
+            entries.reverse();
+        }
         // An item that is changing status can stand on two shelves for a moment.
         entries.dedup();
         let more = entries.len() > limit;
         entries.truncate(limit);
-        let next_cursor = entries.last().filter(|_| more).map(|(rank, _)| rank.clone());
+        let next_cursor =
+            entries.last().filter(|_| more).and_then(|(rank, _)| Some(rank.split(' ').next()?.to_owned()));
         let keys: Vec<_> = entries.into_iter().map(|(_, key)| key).collect();
         Ok(Page { items: self.get_many(&keys).await?, next_cursor })
     }
@@ -88,20 +147,21 @@ impl Table {
     ) -> Result<Vec<(String, Key)>, StoreError> {
         let query = self.client.query().table_name(&*self.name).index_name(index.name).limit(limit as i32);
         let query = query
-            .scan_index_forward(matches!(walk, Walk::UpTo(_)))
+            .scan_index_forward(!matches!(walk, Walk::Back(_)))
             .expression_attribute_names("#partition", index.partition)
             .expression_attribute_values(":partition", AttributeValue::S(partition));
-        let bound = match walk {
-            Walk::UpTo(bound) => Some(("<=", bound)),
-            Walk::Back(bound) => bound.map(|bound| ("<", bound)),
+        let (condition, bounds) = match walk {
+            Walk::UpTo(bound) => (" AND #sort <= :b0", vec![bound]),
+            Walk::Back(Some(bound)) => (" AND #sort < :b0", vec![bound]),
+            Walk::Back(None) => ("", Vec::new()),
+            Walk::Between(from, to) if from > to => return Ok(Vec::new()),
+            Walk::Between(from, to) => (" AND #sort BETWEEN :b0 AND :b1", vec![from, to]),
         };
-        let query = match bound {
-            None => query.key_condition_expression("#partition = :partition"),
-            Some((operator, bound)) => query
-                .key_condition_expression(format!("#partition = :partition AND #sort {operator} :bound"))
-                .expression_attribute_names("#sort", index.sort)
-                .expression_attribute_values(":bound", AttributeValue::S(bound.to_owned())),
-        };
+        let query = query.key_condition_expression(format!("#partition = :partition{condition}"));
+        let query = bounds.into_iter().zip(0..).fold(query, |query, (bound, place)| {
+            let query = query.expression_attribute_names("#sort", index.sort);
+            query.expression_attribute_values(format!(":b{place}"), AttributeValue::S(bound.to_owned()))
+        });
         let rows = query.send().await.map_err(|error| StoreError::call("Query", &error))?.items.unwrap_or_default();
         Ok(rows
             .iter()
@@ -142,4 +202,10 @@ impl Table {
         }
         Err(StoreError::Call { operation: "BatchGetItem", cause: "throttled".to_owned() })
     }
+}
+
+/// A sort key goes on past its time, so the bare end time leaves the end out. `~` sorts after all that a key holds.
+fn bounds(times: &Range<Timestamp>, after: Option<&str>) -> (String, String) {
+    let past_cursor = after.map(|cursor| format!("{cursor}~")).unwrap_or_default();
+    (index::sortable(times.start).max(past_cursor), index::sortable(times.end))
 }

@@ -159,3 +159,14 @@ async fn a_repeat_that_is_refused_frees_nothing_while_the_first_try_might_still_
     );
     assert_eq!(market.api.view(&order).await["refund_pending_amount_minor"], 500);
 }
+
+#[tokio::test]
+async fn a_trade_that_has_a_status_and_no_number_yet_is_just_unpaid() {
+    let market = Market::idle(&[POLLING, SHORT_ORDERS]).await;
+    let (order, alipay) = (qr(&market).await, &market.sandbox.alipay);
+    events(alipay, &order, Act::Challenge);
+    alipay.books().trade(&order.session).unwrap().numberless = true;
+    market.work();
+    market.api.until(&order, "status", "expired").await;
+    assert_eq!(market.api.task(&order, "poll_session").await["last_error"], Value::Null);
+}

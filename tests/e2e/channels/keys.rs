@@ -109,6 +109,11 @@ fn a_wrong_key_or_address_is_named_with_its_mend_and_never_shown() {
         ("https://sandbox.example/tron", "https://nile.trongrid.io", "contract: is of another network"),
         ("index_lag", "amount_step = \"0.1\"\nindex_lag", "amount_steps: times amount_step must be at most 10 USDT"),
         ("[[accounts]]", &second, "accounts[5].addresses: another account has"),
+        (
+            "[[accounts]]",
+            &second.replace("addresses =", &format!("addresses = [\"{}\"]\nretired_addresses =", address(1))),
+            "another account has",
+        ),
         ("USDT = \"19.99\"", "USDT = \"0.5\"", "usdt cannot charge exactly 0.500000 USDT: raise it"),
         (
             "seller_id",

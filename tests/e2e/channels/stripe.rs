@@ -215,3 +215,18 @@ async fn a_throttled_call_is_tried_three_times_under_one_key() {
     let order = checkout(&market).await;
     assert_eq!(stripe.books().keys.keys().collect::<Vec<_>>(), [&format!("{}_1", order.no)]);
 }
+
+#[tokio::test]
+async fn an_intent_with_a_voucher_holds_its_order_open_and_one_with_a_challenge_does_not() {
+    let market = Market::idle(&[POLLING, SHORT_ORDERS]).await;
+    let (stripe, mut orders) = (&market.sandbox.stripe, Vec::new());
+    for action in ["boleto_display_details", "use_stripe_sdk"] {
+        let (order, _) = market.buy(json!({ "method": "stripe", "render_type": "sdk_handoff" })).await;
+        events(stripe, &order, Act::Challenge);
+        stripe.books().objects.get_mut(&order.session).unwrap()["next_action"] = json!({ "type": action });
+        orders.push(order);
+    }
+    market.work();
+    market.api.until(&orders[1], "session_status", "expired").await;
+    has(&market.api.view(&orders[0]).await, json!({ "status": "pending", "payment_in_progress": true }));
+}

@@ -107,11 +107,10 @@ async fn certificate_mode_sends_the_serial_numbers_that_alipays_package_computes
 #[tokio::test]
 async fn a_log_that_tronweb_encoded_is_a_transfer_and_no_damaged_receipt_is_one_unless_it_says_so() {
     let vector = vectors()["tron"].clone();
-    let whole = json!({ "id": "tx", "blockTimeStamp": 5, "receipt": { "result": "SUCCESS" }, "log": [vector["log"]] })
+    let whole = json!({ "id": "ab".repeat(32), "blockTimeStamp": 5, "receipt": { "result": "SUCCESS" }, "log": [vector["log"]] })
         .to_string();
     let receipt = Arc::new(std::sync::Mutex::new(Vec::new()));
-    let rest =
-        json!({ "block_header": { "raw_data": { "timestamp": 9 } }, "data": [7, {}, { "transaction_id": "tx" }] });
+    let rest = json!({ "block_header": { "raw_data": { "timestamp": 9 } }, "data": [7, {}, { "transaction_id": "not hex" }, { "transaction_id": "ab".repeat(32) }] });
     let served = receipt.clone();
     let router = Router::new()
         .route("/walletsolidity/gettransactioninfobyid", any(async move || served.lock().unwrap().clone()))
@@ -125,6 +124,7 @@ async fn a_log_that_tronweb_encoded_is_a_transfer_and_no_damaged_receipt_is_one_
         let found: Vec<_> =
             scan.into_iter().flat_map(|scan| scan.transactions).filter_map(|one| one.transfers).flatten().collect();
         if index == 0 {
+            assert_eq!(found.len(), 1);
             assert_eq!(
                 json!([found[0].to.address, found[0].to.amount.minor()]),
                 json!([vector["to"], vector["amount_minor"]])

@@ -150,3 +150,20 @@ async fn an_abnormal_refund_stays_reserved_with_a_case_until_a_person_settles_it
         );
     }
 }
+
+#[tokio::test]
+async fn a_repeat_that_is_refused_frees_nothing_while_the_first_try_might_still_land() {
+    let market = Market::idle(&[]).await;
+    let (order, wechat) = (native(&market).await, &market.sandbox.wechatpay);
+    wechat.send(&events(wechat, &order, Act::Pay)[0]).await;
+    market.refund(&order, "r", 500).await;
+    let task = market.api.task(&order, "send_refund").await["key"].as_str().unwrap().to_owned();
+    for fail_calls in [true, false] {
+        *wechat.switches() = paylatch_sandbox::Switches { fail_calls, refuse_refunds: true, ..Default::default() };
+        market.run(&task).await;
+    }
+    has(
+        &market.api.task(&order, "send_refund").await,
+        json!({ "status": "pending", "last_error": "channel_refused:NOT_ENOUGH" }),
+    );
+}

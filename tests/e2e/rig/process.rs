@@ -63,3 +63,20 @@ impl Drop for Dev {
         self.child.kill().and_then(|()| self.child.wait()).unwrap();
     }
 }
+
+impl Api {
+    /// Runs an operator's command against this gateway. Gives whether it succeeded, its output, and its errors.
+    pub async fn command(&self, folder: &Path, arguments: &[&str]) -> (bool, String, String) {
+        let mut command = paylatch(folder, arguments);
+        command.env("PAYLATCH_URL", &self.url).env("PAYLATCH_ADMIN_TOKEN", "admin-token");
+        let output = tokio::task::spawn_blocking(move || command.output().unwrap()).await.unwrap();
+        (output.status.success(), String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap())
+    }
+
+    /// The output of a command that must succeed.
+    pub async fn printed(&self, arguments: &[&str]) -> String {
+        let (passed, output, errors) = self.command(&std::env::temp_dir(), arguments).await;
+        assert!(passed, "{arguments:?}: {output}{errors}");
+        output
+    }
+}

@@ -113,17 +113,6 @@ impl World {
 }
 
 fn new_order() -> NewOrder {
-    let purchase = Purchase {
-        sku: id("pro"),
-        quantity: 1,
-        system: Some(id("shop")),
-        biz_ref: None,
-        customer_id: None,
-        customer_email: None,
-        region: None,
-        return_url: None,
-        cancel_url: None,
-        metadata: None,
-    };
+    let purchase = Purchase { system: Some(id("shop")), ..Purchase::of(id("pro")) };
     NewOrder { order_no: id("unset"), purchase, expected_minor: None }
 }

@@ -58,7 +58,7 @@ impl World {
         let minor = [0, collected.minor() / 3, collected.minor() / 2 + 1, collected.minor()][self.rng.usize(..4)];
         let request = RefundRequest {
             order_no: order_no.clone(),
-            system: id("shop"),
+            system: Some(id("shop")),
             biz_ref: format!("return-{}", self.serial()),
             amount_minor: NonZeroU64::new(minor),
             currency: Some(collected.currency()),

@@ -40,7 +40,7 @@ pub fn webhook(delivery: &Delivery) -> Webhook {
         sequence: delivery.announcement.sequence.into(),
         about: match &delivery.announcement.news {
             News::RefundSucceeded { biz_ref, .. } => biz_ref.clone(),
-            News::RefundFailed { biz_ref, .. } => Some(biz_ref.clone()),
+            News::RefundFailed { biz_ref, .. } => biz_ref.clone(),
             News::Dispute(dispute) => Some(dispute.reference.to_string()),
             _ => None,
         },

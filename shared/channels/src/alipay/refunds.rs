@@ -1,7 +1,5 @@
 //! Refunds at Alipay. It gives a refund no id, so ours for it is the trade's number and the request's.
 
-use std::time::Duration;
-
 use async_trait::async_trait;
 use paylatch_domain::model::*;
 use serde_json::json;
@@ -20,8 +18,6 @@ const REFUSALS: [&str; 8] = [
     "ACQ.TRADE_NOT_ALLOW_REFUND",
     "ACQ.INVALID_PARAMETER",
 ];
-/// A query may not show a refund for ten seconds. Before this, a refusal could be the work of our own first try.
-const SHOWS_WITHIN: Duration = Duration::from_secs(60);
 
 pub(super) fn reference(trade: &AttemptRef, request: &str) -> Option<RefundRef> {
     format!("{trade}:{request}").parse().ok()
@@ -61,9 +57,9 @@ impl Refunds for Alipay {
         }
         match (self.look_up(http, attempt, no.as_str()).await?, reply) {
             (Some(made), _) => Ok(RefundAnswer::Made(made)),
+            // A query may not show a refund for ten seconds, so a refusal could be the work of our own last try.
             (None, Err(rejected))
-                if REFUSALS.contains(&rejected.0.as_str())
-                    && payout.tried_for.is_none_or(|time| time >= SHOWS_WITHIN) =>
+                if REFUSALS.contains(&rejected.0.as_str()) && (payout.tried_for.is_none() || payout.has_had_time()) =>
             {
                 Ok(RefundAnswer::Refused(rejected.0.parse().ok()))
             }

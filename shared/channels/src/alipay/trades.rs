@@ -61,13 +61,19 @@ impl Alipay {
         Ok(Opened { reference: reference.parse().map_err(unreadable)?, render, expires_at: Some(expires_at) })
     }
 
-    /// `None` until the buyer scans or logs in.
+    /// `None` until the buyer scans or logs in, and for a while after that, when Alipay gives a status and no number.
     async fn trade(&self, http: &Http, field: &str, id: &str) -> Result<Option<AttemptAnswer>, Failure> {
         match self.call(http, "alipay.trade.query", &json!({ field: id }), &[]).await? {
             Err(Rejected(code)) if code == NO_TRADE => Ok(None),
+            Ok(found) if found.text("trade_no").is_none() && is_unpaid(&found) => Ok(None),
             found => answer(&found?).map(Some).map_err(unreadable),
         }
     }
+}
+
+fn is_unpaid(trade: &Object) -> bool {
+    trade.is("trade_status", "WAIT_BUYER_PAY")
+        || (trade.is("trade_status", "TRADE_CLOSED") && trade.text("send_pay_date").is_none())
 }
 
 fn answer(trade: &Object) -> Result<AttemptAnswer, Flaw> {

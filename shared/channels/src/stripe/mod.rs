@@ -70,6 +70,10 @@ impl Channel for Stripe {
         }
     }
 
+    async fn probe(&self, http: &Http) -> Result<(), Failure> {
+        Ok(self.get(http, &["refunds"], &[("limit", "1".to_owned())]).await?.map(drop)?)
+    }
+
     /// During a roll the header has a `v1` for each live secret. The secret is the key as it stands, prefix and all.
     fn verify(&self, callback: &Callback<'_>) -> Option<Verified> {
         let items = callback.header("stripe-signature")?.split(',').filter_map(|item| item.split_once('='));

@@ -113,8 +113,9 @@ impl Queries for Stripe {
             Some("succeeded") => Progress::Paid,
             _ if own.is("payment_status", "paid") => Progress::Paid,
             Some("processing" | "requires_capture") => Progress::Processing,
-            // A voucher or a bank transfer: the Checkout is done, and the buyer has days to pay.
-            Some("requires_action") if ending == Some(EndingKind::Completed) => Progress::Processing,
+            Some("requires_action") if ending == Some(EndingKind::Completed) || wire::awaits_offline_payment(own) => {
+                Progress::Processing
+            }
             _ => Progress::Unpaid,
         };
         let current_attempt =

@@ -38,6 +38,13 @@ pub(super) fn was_tried(intent: &Object) -> bool {
     !idle || intent.raw("last_payment_error").or(intent.raw("latest_charge")).is_some()
 }
 
+/// A voucher or a bank transfer, which the buyer has days to pay.
+pub(super) fn awaits_offline_payment(intent: &Object) -> bool {
+    let action = intent.part("next_action").text("type").unwrap_or_default();
+    action.ends_with("_display_details")
+        || ["display_bank_transfer_instructions", "verify_with_microdeposits"].contains(&action.as_str())
+}
+
 pub(super) fn attempt_answer(intent: &Object) -> Result<AttemptAnswer, Flaw> {
     let charge = intent.part("latest_charge");
     let status = match intent.text("status").as_deref() {

@@ -130,6 +130,7 @@ impl Watching for Usdt {
     fn pool(&self) -> Pool {
         Pool {
             addresses: self.addresses.iter().map(|address| address.text.clone()).collect(),
+            retired: self.retired_addresses.iter().map(|address| address.text.clone()).collect(),
             step_minor: self.amount_step.map_or(const { NonZeroU32::new(100).unwrap() }, |step| step.0),
             steps: self.amount_steps.unwrap_or(const { NonZeroU32::new(999).unwrap() }),
             hold: self.hold.map_or(7 * DAY, |hold| hold.0),

@@ -79,7 +79,8 @@ impl Usdt {
 
     /// Spares a call for approvals, other tokens and dust. A row that lacks a field gets the benefit of the doubt.
     fn may_be_money(&self, row: &Object, address: &TronAddress) -> bool {
-        !row.is("type", "Approval")
+        row.text("transaction_id").is_some_and(|id| id.len() == 64 && hex::decode(&id).is_ok())
+            && !row.is("type", "Approval")
             && row.text("to").is_none_or(|to| !to.starts_with('T') || to == address.as_str())
             && row.part("token_info").text("address").is_none_or(|token| token == self.contract.as_str())
             && row.id("value").is_none_or(|minor| !self.is_dust(minor))

@@ -57,7 +57,15 @@ impl Refunds for WechatPay {
         match self.call(http, self.url(&["refund", "domestic", "refunds"]), Some(body)).await? {
             // It may be refusing a repeat because of the refund that our first try made.
             Err(rejected) if REFUSALS.iter().any(|code| rejected.is(code)) => match look_up().await? {
-                Err(missing) if missing.is("RESOURCE_NOT_EXISTS") => Ok(RefundAnswer::Refused(rejected.code())),
+                Err(missing) if missing.is("RESOURCE_NOT_EXISTS") => {
+                    // `INVALID_REQUEST` may mean only that the order had another refund within the minute.
+                    let plain = payout.tried_for.is_none() && !rejected.is("INVALID_REQUEST");
+                    if plain || payout.has_had_time() {
+                        Ok(RefundAnswer::Refused(rejected.code()))
+                    } else {
+                        Err(rejected.into())
+                    }
+                }
                 found => made(found?),
             },
             created => made(created?),

@@ -31,7 +31,7 @@ pub enum News {
     },
     RefundFailed {
         refund_no: RefundNo,
-        biz_ref: String,
+        biz_ref: Option<String>,
         code: Option<Code>,
     },
     /// Opened if it has no outcome, and otherwise closed.
@@ -40,7 +40,19 @@ pub enum News {
     OrderCanceled,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantArray)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+    schemars::JsonSchema,
+    strum::EnumString,
+)]
 pub enum Topic {
     #[serde(rename = "payment.succeeded")]
     #[strum(serialize = "payment.succeeded")]

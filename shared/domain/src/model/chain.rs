@@ -11,6 +11,8 @@ use super::*;
 #[derive(Debug, Clone)]
 pub struct Pool {
     pub addresses: Vec<Address>,
+    /// Watched, and no longer given out.
+    pub retired: Vec<Address>,
     /// A session's amount is its price plus 1 to `steps` of these.
     pub step_minor: NonZeroU32,
     pub steps: NonZeroU32,
@@ -57,6 +59,10 @@ pub struct Cursor {
     pub clear_to: Timestamp,
     /// Where a pass that is under way goes on from.
     pub position: Option<Timestamp>,
+    /// The newest final block when that pass began. What it has already read is as of then.
+    pub pass_head: Option<Timestamp>,
+    /// Since when every pass has met a transaction that could not be read.
+    pub held_since: Option<Timestamp>,
     /// The earliest transaction of this pass that could not be read.
     pub held_at: Option<Timestamp>,
     /// A transaction too large for one commit, and how many of its transfers are recorded.

@@ -47,6 +47,13 @@ pub struct Payout {
     pub tried_for: Option<std::time::Duration>,
 }
 
+impl Payout {
+    /// Whether a channel whose queries lag has had time to show what our earlier tries did.
+    pub fn has_had_time(&self) -> bool {
+        self.tried_for.is_some_and(|time| time >= std::time::Duration::from_secs(60))
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Delivery {
     pub order_no: OrderNo,

@@ -12,14 +12,17 @@ pub struct InvalidId {
     alphabet: &'static str,
 }
 
-struct Alphabet(&'static str, fn(u8) -> bool);
+/// In words, as a character class, and as a test.
+struct Alphabet(&'static str, &'static str, fn(u8) -> bool);
 
-const WORD: Alphabet = Alphabet("letters, digits or `_`", |byte| byte.is_ascii_alphanumeric() || byte == b'_');
-const NAME: Alphabet =
-    Alphabet("letters, digits, `_`, `-` or `.`", |byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
-const VISIBLE: Alphabet = Alphabet("visible ASCII characters", |byte| byte.is_ascii_graphic());
+const WORD: Alphabet =
+    Alphabet("letters, digits or `_`", "A-Za-z0-9_", |byte| byte.is_ascii_alphanumeric() || byte == b'_');
+const NAME: Alphabet = Alphabet("letters, digits, `_`, `-` or `.`", "A-Za-z0-9_.-", |byte| {
+    byte.is_ascii_alphanumeric() || b"_-.".contains(&byte)
+});
+const VISIBLE: Alphabet = Alphabet("visible ASCII characters", "!-~", |byte| byte.is_ascii_graphic());
 
-fn checked(text: &str, max: usize, Alphabet(alphabet, allows): Alphabet) -> Result<Arc<str>, InvalidId> {
+fn checked(text: &str, max: usize, Alphabet(alphabet, _, allows): Alphabet) -> Result<Arc<str>, InvalidId> {
     if (1..=max).contains(&text.len()) && text.bytes().all(allows) {
         Ok(text.into())
     } else {
@@ -56,6 +59,16 @@ macro_rules! identifiers {
         impl fmt::Display for $name {
             fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
                 formatter.write_str(&self.0)
+            }
+        }
+
+        impl schemars::JsonSchema for $name {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({ "type": "string", "pattern": format!("^[{}]{{1,{}}}$", $alphabet.1, $max) })
             }
         }
 

@@ -18,6 +18,7 @@ impl fmt::Display for Key {
 
 /// One kind of stored item.
 pub trait Record: Clone + Into<Item> {
+    const KIND: Kind;
     type Id;
 
     fn key_of(id: &Self::Id) -> Key;
@@ -59,6 +60,7 @@ macro_rules! records {
             }
 
             impl Record for $record {
+                const KIND: Kind = Kind::$record;
                 type Id = $id;
 
                 fn key_of(id: &$id) -> Key {
@@ -82,6 +84,7 @@ records! {
     Nonce by Digest = |nonce| nonce.key.clone();
     Request by Digest = |request| request.idempotency.key.clone();
     Product by Sku = |product| product.sku.clone();
+    Entry by ClaimKey = |entry| entry.key.clone();
     Usage by UsageKey = |usage| usage.key.clone();
     Reservation by SlotKey = |reservation| reservation.key.clone();
     Cursor by AccountId = |cursor| cursor.account.clone();

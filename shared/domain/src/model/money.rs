@@ -23,8 +23,10 @@ pub enum MoneyError {
     TooLarge,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+/// An ISO 4217 code, or USDT.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(try_from = "String", into = "&str")]
+#[schemars(extend("pattern" = "^[A-Za-z]{3,4}$", "examples" = ["USD"]))]
 pub enum Currency {
     Iso(iso_currency::Currency),
     Usdt,

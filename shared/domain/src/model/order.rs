@@ -19,7 +19,7 @@ pub const MAX_WAITERS: usize = 8;
 pub struct Order {
     pub no: OrderNo,
     pub subject: String,
-    /// The price of the whole quantity in every currency, as of the order's creation.
+    /// The price of the whole quantity in every currency, as of the order's creation. It was first offered at the first.
     pub prices: Vec<Money>,
     pub purchase: Purchase,
     pub created_at: Timestamp,
@@ -69,6 +69,26 @@ pub struct Purchase {
     pub metadata: Option<String>,
 }
 
+impl Purchase {
+    /// One of the product, unsigned, and with nothing else said.
+    pub fn of(sku: Sku) -> Self {
+        let (system, biz_ref, customer_id, customer_email, region, return_url, cancel_url, metadata) =
+            Default::default();
+        Self {
+            sku,
+            quantity: 1,
+            system,
+            biz_ref,
+            customer_id,
+            customer_email,
+            region,
+            return_url,
+            cancel_url,
+            metadata,
+        }
+    }
+}
+
 /// Why an order stopped being offered. A late payment leaves it in place.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -92,8 +112,9 @@ pub struct Payment {
 }
 
 /// Whether the business system has accepted `payment.succeeded`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Fulfillment {
     None,
     Pending,
@@ -127,6 +148,11 @@ impl Order {
 
     pub fn is_pending(&self) -> bool {
         self.payment.is_none() && self.closure.is_none()
+    }
+
+    /// Whether a session may be opened.
+    pub fn is_on_sale(&self, now: Timestamp) -> bool {
+        self.is_pending() && now < self.expires_at
     }
 
     pub fn is_paid_by(&self, session: SessionNo, attempt: &AttemptRef) -> bool {

@@ -14,6 +14,8 @@ pub struct Refund {
     pub amount: Money,
     pub state: RefundState,
     pub started_by: Starter,
+    /// When we started it, or first heard of it.
+    pub started_at: Timestamp,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -23,7 +25,10 @@ pub enum Starter {
     Channel,
     /// The business system, under this `biz_refund_ref`.
     System(String),
+    /// An operator, giving back surplus.
     Operator,
+    /// An operator, giving back some of the payment.
+    Desk,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -10,7 +10,7 @@ use super::*;
 #[serde(rename_all = "snake_case")]
 #[strum_discriminants(
     name(RenderType),
-    derive(PartialOrd, Ord, Serialize, Deserialize),
+    derive(PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema),
     serde(rename_all = "snake_case")
 )]
 pub enum Render {

@@ -13,6 +13,13 @@ pub struct Caller {
     pub idempotency: Option<Idempotency>,
 }
 
+impl Caller {
+    /// With no nonce and no idempotency key.
+    pub fn plain(token: Token) -> Self {
+        Self { token, nonce: None, idempotency: None }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Idempotency {
     /// Of the system, the path and the `Idempotency-Key`.

@@ -9,6 +9,7 @@ pub struct Session {
     pub no: SessionNo,
     pub source: Source,
     pub price: Money,
+    pub started_at: Timestamp,
     pub stage: Stage,
     pub watch: Watch,
     #[serde(default, skip_serializing_if = "Option::is_none")]

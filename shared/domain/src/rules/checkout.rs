@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::{
     caps, cases, deliveries, follow_up, once, ownership, polling,
     routing::{self, Choice, Route},
+    schedule,
 };
 use crate::{Draft, Halt, model::*};
 
@@ -44,10 +45,55 @@ pub fn create(draft: &mut Draft<'_>, caller: &Caller, new: &NewOrder, choice: &C
     if let Some(order) = draft.presume::<Order>(&new.order_no) {
         return Ok(Started::Opening(Box::new(order), SessionNo(1)));
     }
+    let mut order = unsaved_order(draft, new)?;
+    let route = routing::route(draft, choice, &order, &[])?;
+    file(draft, &mut order, new, route.price)?;
+    Ok(begin_opening(draft, caller, order, route))
+}
+
+/// Creates an order with no session. The buyer chooses how to pay at `page_url`.
+pub fn create_for_page(
+    draft: &mut Draft<'_>,
+    caller: &Caller,
+    new: &NewOrder,
+    currency: Option<Currency>,
+    page_url: &str,
+) -> Result<Receipt, Halt> {
+    if let Some(receipt) = once::admit(draft, caller)? {
+        return Ok(receipt);
+    }
+    if let Some(order) = draft.presume::<Order>(&new.order_no) {
+        return Ok(page_offer(&order, page_url));
+    }
+    let mut order = unsaved_order(draft, new)?;
+    let price = routing::list_price(draft.policy, currency, &order)?;
+    file(draft, &mut order, new, price)?;
+    schedule::queue_at(draft, Work::ExpireOrder { order_no: order.no.clone() }, order.expires_at);
+    let receipt = page_offer(&order, page_url);
+    once::remember(draft, caller, receipt.clone(), None);
+    draft.put(order);
+    Ok(receipt)
+}
+
+/// Sends the buyer of an existing order to the page. Its sessions stay as they are.
+pub fn retry_on_page(draft: &mut Draft<'_>, order_no: &OrderNo, page_url: &str) -> Result<Receipt, Halt> {
+    let order = draft.order(order_no)?;
+    if !order.is_on_sale(draft.now) {
+        return Err(Refusal::OrderNotPending.into());
+    }
+    Ok(page_offer(&order, page_url))
+}
+
+fn page_offer(order: &Order, page_url: &str) -> Receipt {
+    let offer = Offer { render: Render::Redirect { url: page_url.to_owned() }, expires_at: order.expires_at };
+    Receipt::Offered(order.no.clone(), offer)
+}
+
+fn unsaved_order(draft: &Draft<'_>, new: &NewOrder) -> Result<Order, Halt> {
     let product = draft.glance::<Product>(&new.purchase.sku)?;
     let product = product.filter(|product| product.active).ok_or(Refusal::ProductNotFound)?;
     let totals = product.prices.iter().map(|price| price.times(new.purchase.quantity));
-    let order = Order {
+    Ok(Order {
         no: new.order_no.clone(),
         subject: product.name,
         prices: totals.collect::<Result<_, _>>().map_err(|_| Refusal::TotalTooLarge)?,
@@ -62,17 +108,21 @@ pub fn create(draft: &mut Draft<'_>, caller: &Caller, new: &NewOrder, choice: &C
         sequence: 0,
         unsent: Vec::new(),
         waiters: Vec::new(),
-    };
-    let route = routing::route(draft, choice, &order, &[])?;
-    if new.expected_minor.is_some_and(|expected| expected != route.price.minor()) {
-        return Err(Refusal::PriceChanged(route.price).into());
+    })
+}
+
+/// Checks the price that a new order is offered at, puts it first among its prices, and labels the order.
+fn file(draft: &mut Draft<'_>, order: &mut Order, new: &NewOrder, price: Money) -> Result<(), Halt> {
+    if new.expected_minor.is_some_and(|expected| expected != price.minor()) {
+        return Err(Refusal::PriceChanged(price).into());
     }
+    order.prices.sort_by_key(|other| *other != price);
     draft.order_no = Some(order.no.clone());
     let Purchase { biz_ref, customer_id, customer_email, .. } = &order.purchase;
     for text in [biz_ref, customer_id, customer_email].into_iter().flatten() {
         draft.put(Label { text: Label::digest(text), order_no: order.no.clone(), created_at: draft.now });
     }
-    Ok(begin_opening(draft, caller, order, route))
+    Ok(())
 }
 
 pub fn retry(
@@ -89,7 +139,7 @@ pub fn retry(
     if let Some(no) = being_opened_by(&order, caller) {
         return Ok(Started::Opening(Box::new(order), no));
     }
-    if !order.is_pending() || draft.now >= order.expires_at {
+    if !order.is_on_sale(draft.now) {
         return Err(Refusal::OrderNotPending.into());
     }
     if order.payment_in_progress() && !force {
@@ -116,8 +166,8 @@ pub fn fall_back(
     if !tried.contains(&no) {
         return Ok(Some(Started::Opening(Box::new(order), no)));
     }
-    let in_time = order[no].is_opening(draft.now) && draft.now < order.expires_at;
-    if !in_time || !order.is_pending() || order.sessions.len() >= MAX_SESSIONS || tried.len() >= MAX_ACCOUNTS_TRIED {
+    let in_time = order[no].is_opening(draft.now) && order.is_on_sale(draft.now);
+    if !in_time || order.sessions.len() >= MAX_SESSIONS || tried.len() >= MAX_ACCOUNTS_TRIED {
         return Ok(None);
     }
     let tried: Vec<_> = tried.iter().map(|no| order[*no].source.clone()).collect();
@@ -145,6 +195,7 @@ fn begin_opening(draft: &mut Draft<'_>, caller: &Caller, mut order: Order, route
         no,
         source,
         price,
+        started_at: draft.now,
         stage: Stage::Opening { token: caller.token, deadline },
         watch: Watch::Polling,
         ending: None,

@@ -24,6 +24,10 @@ pub(super) fn expire_if_clear(draft: &mut Draft<'_>, order: &mut Order) {
 /// by now, that poll does the expiring.
 pub(super) fn run(draft: &mut Draft<'_>, order_no: &OrderNo) -> Result<Verdict, Halt> {
     let mut order = draft.order(order_no)?;
+    // An operator can run it early.
+    if order.is_on_sale(draft.now) {
+        return Ok(Verdict::Again(order.expires_at));
+    }
     expire_if_clear(draft, &mut order);
     follow_up::save(draft, order).map(|()| Verdict::Done)
 }

@@ -1,10 +1,11 @@
 //! What any change to an order may set off. Every rule saves its order through here, so none can forget.
 
-use super::{caps, schedule, waiting};
+use super::{caps, ledger, schedule, waiting};
 use crate::{Draft, Halt, model::*};
 
 pub(super) fn save(draft: &mut Draft<'_>, mut order: Order) -> Result<(), Halt> {
     let before = draft.order(&order.no)?;
+    ledger::enter_changes(draft, &before, &order);
     withdraw_offers(draft, &mut order);
     caps::release_unpaid(draft, &mut order)?;
     let now = draft.now;

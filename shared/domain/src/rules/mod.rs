@@ -20,6 +20,7 @@ mod endings;
 mod expiry;
 mod follow_up;
 mod leads;
+mod ledger;
 mod once;
 mod ownership;
 mod payment;

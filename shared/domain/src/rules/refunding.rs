@@ -13,7 +13,8 @@ use crate::{Draft, Halt, model::*};
 #[derive(Debug, Clone)]
 pub struct RefundRequest {
     pub order_no: OrderNo,
-    pub system: SystemName,
+    /// `None` for an operator, who may refund any order.
+    pub system: Option<SystemName>,
     pub biz_ref: String,
     /// `None` for all that is left.
     pub amount_minor: Option<NonZeroU64>,
@@ -26,14 +27,18 @@ pub fn request(draft: &mut Draft<'_>, caller: &Caller, request: &RefundRequest) 
         return Ok(first);
     }
     let mut order = draft.order(&request.order_no)?;
-    if order.purchase.system.as_ref() != Some(&request.system) {
+    if request.system.is_some() && request.system != order.purchase.system {
         return Err(Refusal::AnotherSystems.into());
     }
     let Payment { session, attempt, collected, .. } = order.payment.clone().ok_or(Refusal::OrderNotPaid)?;
     if request.currency.is_some_and(|currency| currency != collected.currency()) {
         return Err(Refusal::RefundCurrency(collected.currency()).into());
     }
-    let (no, minor) = (RefundNo::derive(&order.no, "system", &request.biz_ref), request.amount_minor.map(u64::from));
+    let (scope, by) = match request.system {
+        Some(_) => ("system", Starter::System(request.biz_ref.clone())),
+        None => ("desk", Starter::Desk),
+    };
+    let (no, minor) = (RefundNo::derive(&order.no, scope, &request.biz_ref), request.amount_minor.map(u64::from));
     let refund = match order.refund(&no) {
         Some(first) if minor.is_some_and(|minor| minor != first.amount.minor()) => {
             return Err(Refusal::RefundRefConflict.into());
@@ -43,14 +48,7 @@ pub fn request(draft: &mut Draft<'_>, caller: &Caller, request: &RefundRequest) 
             first.clone()
         }
         None => {
-            let start = Start {
-                no,
-                session,
-                attempt,
-                minor,
-                by: Starter::System(request.biz_ref.clone()),
-                reason: request.reason.clone(),
-            };
+            let start = Start { no, session, attempt, minor, by, reason: request.reason.clone() };
             reserve(draft, &mut order, start)?
         }
     };
@@ -86,7 +84,16 @@ pub(super) fn reserve(draft: &mut Draft<'_>, order: &mut Order, start: Start) ->
         .ok_or(Refusal::RefundExceedsPayment(left))?;
 
     draft.note(Ruling::RefundReserved);
-    let refund = Refund { no, session, attempt, reference: None, amount, state: RefundState::Reserved, started_by: by };
+    let refund = Refund {
+        no,
+        session,
+        attempt,
+        reference: None,
+        amount,
+        state: RefundState::Reserved,
+        started_by: by,
+        started_at: draft.now,
+    };
     ownership::take(draft, &ClaimKey::refund_no(&refund.no), Holder::Ours(order.no.clone(), session))?;
     if traits.sends_refunds {
         schedule::queue(draft, Work::SendRefund { order_no: order.no.clone(), refund_no: refund.no.clone(), reason });
@@ -123,7 +130,10 @@ pub(super) fn plan(
     let Some(refund) = reserved(&order, refund_no) else { return Ok(Plan::Settled(Verdict::Done)) };
     let session = &order[refund.session];
     let collected = session.success_of(&refund.attempt).map_or(refund.amount, |success| success.collected);
-    let tried_for = ((task.round, task.waits, task.tries) != (0, 0, 1)).then(|| draft.now.since(task.since));
+    // A task may have waited long for its first try, so its age counts only as far as its tries bear it out.
+    let backed_off = draft.policy.timing.retry_base.saturating_mul(2_u32.saturating_pow(task.tries - 1));
+    let is_first = (task.round, task.waits, task.tries) == (0, 0, 1);
+    let tried_for = (!is_first).then(|| draft.now.since(task.since).min(backed_off));
     let payout = Payout { refund, reason: reason.clone(), collected, tried_for };
     Ok(Plan::Call(Errand::SendRefund(session.source.clone(), payout)))
 }

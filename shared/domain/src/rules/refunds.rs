@@ -45,6 +45,7 @@ pub(super) fn hear(draft: &mut Draft<'_>, event: &Event, fact: &RefundFact) -> R
         amount: fact.amount,
         state: RefundState::Reserved,
         started_by: Starter::Channel,
+        started_at: draft.now,
     };
     ownership::take(draft, &claim, Holder::Ours(order.no.clone(), no))?;
     ownership::take(draft, &ClaimKey::refund_no(&refund.no), Holder::Ours(order.no.clone(), no))?;
@@ -175,9 +176,10 @@ fn book(draft: &mut Draft<'_>, order: &mut Order, refund: Refund) {
 /// Whoever started it is told.
 fn fail(draft: &mut Draft<'_>, order: &mut Order, refund: Refund, code: &Option<Code>) {
     draft.note(Ruling::RefundFailed);
-    match refund.started_by.clone() {
+    match refund.started_by {
         Starter::Channel => {}
-        Starter::System(biz_ref) => {
+        Starter::System(_) | Starter::Desk => {
+            let biz_ref = refund.biz_ref().cloned();
             deliveries::announce(
                 draft,
                 order,

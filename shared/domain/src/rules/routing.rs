@@ -77,6 +77,34 @@ pub fn candidates<'a>(
     Ok(priced)
 }
 
+/// Every method that a buyer might choose: the merchant's own names, and the channels that none of them covers.
+pub fn menu(policy: &Policy) -> Vec<&Method> {
+    let mut menu = Vec::new();
+    for Account { source, .. } in &policy.accounts {
+        let names: Vec<_> = policy.methods.iter().filter(|(_, channels)| channels.contains(&source.channel)).collect();
+        let own = names.is_empty().then_some(&source.channel);
+        for method in names.into_iter().map(|(name, _)| name).chain(own) {
+            if !menu.contains(&method) {
+                menu.push(method);
+            }
+        }
+    }
+    menu
+}
+
+/// The price to show before a method is chosen: that of the first method that could take the order.
+pub(super) fn list_price(policy: &Policy, currency: Option<Currency>, order: &Order) -> Result<Money, Refusal> {
+    let mut refusal = Refusal::NoAccount;
+    for method in menu(policy) {
+        match candidates(policy, &Choice { currency, ..Choice::of(method.clone()) }, order) {
+            Ok(candidates) => return Ok(candidates[0].1),
+            Err(Refusal::UnsupportedCurrency) => refusal = Refusal::UnsupportedCurrency,
+            Err(_) => {}
+        }
+    }
+    Err(refusal)
+}
+
 /// Picks the account for the order's next session, and takes what the session needs of it.
 pub(super) fn route(draft: &mut Draft<'_>, choice: &Choice, order: &Order, tried: &[Source]) -> Result<Route, Halt> {
     let mut candidates = candidates(draft.policy, choice, order)?;

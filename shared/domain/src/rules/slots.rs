@@ -12,7 +12,8 @@ const STRIDE: u128 = (1 << 61) - 1;
 /// A block is dated from its start, and by another clock than ours.
 const CLOCK_SKEW: Duration = Duration::from_secs(5);
 
-/// For the order's next session. The bare price is never a slot: it is what a careless payer sends.
+/// For the order's next session. Neither the bare price nor, with fine steps, any whole cent is a slot: those are what
+/// careless payers of other orders send.
 pub(super) fn reserve(
     draft: &mut Draft<'_>,
     source: &Source,
@@ -29,6 +30,10 @@ pub(super) fn reserve(
         let extra = (index / addresses + 1) * u64::from(pool.step_minor.get());
         let amount = Money::new(price.minor() + extra, price.currency()).map_err(|_| Refusal::TotalTooLarge)?;
         let slot = Slot { address: pool.addresses[(index % addresses) as usize].clone(), amount };
+        let cent = 10_u64.pow(price.currency().places().saturating_sub(2));
+        if u64::from(pool.step_minor.get()) < cent && amount.minor().is_multiple_of(cent) {
+            continue;
+        }
         let key = slot.key(&source.account);
         // Free by the cursor, not by the clock: a transfer for the last holder may not have been read yet.
         if draft.glance::<Reservation>(&key)?.is_none_or(|held| held.until < cursor.clear_to) {

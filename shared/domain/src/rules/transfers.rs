@@ -1,7 +1,7 @@
 //! Whose a transfer is. Only its exact address and amount, within their reservation, make it an order's. Anything else
 //! goes to a person: the nearest amount may be another buyer's.
 
-use super::{attempts, cases, follow_up, payment};
+use super::{attempts, cases, follow_up, ledger, payment};
 use crate::{Draft, Halt, model::*};
 
 pub(super) fn hear(draft: &mut Draft<'_>, source: &Source, transfer: &Transfer) -> Result<Outcome, Halt> {
@@ -15,6 +15,7 @@ pub(super) fn hear(draft: &mut Draft<'_>, source: &Source, transfer: &Transfer) 
         let outcome = payment::succeed(draft, &mut order, held.session, &attempt, &success, Refunded::Nothing)?;
         return follow_up::save(draft, order).map(|()| outcome);
     }
+    ledger::enter_unmatched(draft, source, transfer);
     let (attempt, matter) = (transfer.attempt(), Matter::Transfer(source.clone(), transfer.clone()));
     let conflict = [source.channel.as_str(), attempt.as_str()];
     Ok(cases::open_about(draft, Reason::UnmatchedTransfer, &conflict, evidence(source, transfer), Some(matter)))
@@ -38,8 +39,7 @@ pub(super) fn attach(
         attempt.status = Some(Status::Succeeded(success(transfer)));
     }
     draft.note(Ruling::TransferAttached);
-    draft.put(order);
-    Ok(no)
+    follow_up::save(draft, order).map(|()| no)
 }
 
 fn enrol(

@@ -26,6 +26,8 @@ pub(super) fn cursor(draft: &Draft<'_>, source: &Source) -> Result<Cursor, Halt>
         began_at: draft.now,
         clear_to: draft.now,
         position: None,
+        pass_head: None,
+        held_since: None,
         held_at: None,
         partial: None,
         known: Vec::new(),
@@ -80,10 +82,12 @@ pub(super) fn finish(draft: &mut Draft<'_>, source: &Source, reply: &Reply) -> R
     let mut cursor = cursor(draft, source)?;
     cursor.position = record(draft, source, &mut cursor, scan)?.or(scan.more_from);
     draft.order_no = None;
+    let head = cursor.pass_head.take().unwrap_or(scan.head);
     let verdict = if cursor.position.is_some() {
+        cursor.pass_head = Some(head);
         Verdict::Next(Work::WatchAccount { source: source.clone() })
     } else {
-        end_pass(draft, source, &mut cursor, scan.head)
+        end_pass(draft, source, &mut cursor, head)
     };
     let start = start_of_pass(&cursor);
     cursor.known.retain(|(at, _)| *at >= start);
@@ -100,8 +104,9 @@ fn record(draft: &mut Draft<'_>, source: &Source, cursor: &mut Cursor, scan: &Sc
             return Ok(Some(*at));
         }
         match transfers {
-            None if scan.head.since(*at) < RECEIPT_PATIENCE => {
+            None if draft.now.since(cursor.held_since.unwrap_or(draft.now).max(*at)) < RECEIPT_PATIENCE => {
                 cursor.held_at = Some(cursor.held_at.unwrap_or(*at).min(*at));
+                cursor.held_since.get_or_insert(draft.now);
                 continue;
             }
             None => {
@@ -133,6 +138,7 @@ fn record(draft: &mut Draft<'_>, source: &Source, cursor: &mut Cursor, scan: &Sc
 fn end_pass(draft: &Draft<'_>, source: &Source, cursor: &mut Cursor, head: Timestamp) -> Verdict {
     let pool = draft.policy.account(source).and_then(|account| account.pool.as_ref());
     let listed_to = head - pool.map_or(OVERLAP, |pool| pool.index_lag);
+    cursor.held_since = cursor.held_at.and(cursor.held_since);
     let read_to = cursor.held_at.take().map_or(listed_to, |held_at| listed_to.min(Timestamp(held_at.0 - 1)));
     cursor.clear_to = cursor.clear_to.max(read_to);
     let Timing { poll_after, retry_cap, .. } = draft.policy.timing;

@@ -26,7 +26,7 @@ fn a_callback_that_names_its_order_reads_only_the_order() {
 fn the_payment_its_delivery_its_claim_and_its_event_are_one_commit() {
     let world = World::paid();
     let kinds: Vec<_> = world.commit.writes.iter().map(|write| write.key.kind).collect();
-    assert_eq!(kinds, [Kind::Order, Kind::Event, Kind::Claim, Kind::Task]);
+    assert_eq!(kinds, [Kind::Order, Kind::Event, Kind::Claim, Kind::Task, Kind::Entry]);
     assert_eq!(world.rulings, [Ruling::Paid]);
 }
 

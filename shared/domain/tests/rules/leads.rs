@@ -66,5 +66,7 @@ fn the_channel_is_told_whenever_a_refund_may_have_been_sent_before() {
     world.refund("r1", 500).unwrap();
     let tried_for = |errand| if let Errand::SendRefund(_, payout) = errand { payout.tried_for } else { panic!() };
     assert_eq!(tried_for(world.job(SendRefund).errand), None);
-    assert_eq!(tried_for(world.job(SendRefund).errand), Some(60 * SECOND));
+    assert_eq!(tried_for(world.job(SendRefund).errand), Some(2 * SECOND));
+    let times = [(); 6].map(|()| tried_for(world.answer(SendRefund, error())).unwrap().as_secs());
+    assert_eq!(times, [4, 8, 16, 32, 64, 128]);
 }

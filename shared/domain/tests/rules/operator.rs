@@ -102,3 +102,16 @@ fn asking_the_channel_follows_up_open_refunds() {
     ask(&mut world);
     assert_eq!([world.due_in(SendRefund), world.due_in(ConfirmRefund)], [Duration::ZERO; 2]);
 }
+
+#[test]
+fn an_expiry_that_an_operator_runs_early_still_comes_at_the_deadline() {
+    let mut world = World::new();
+    let caller = world.caller();
+    world.run(|draft| checkout::create_for_page(draft, &caller, &new_order("pl_1"), None, "https://pay")).unwrap();
+    let key = world.task(ExpireOrder).work.key();
+    world.run(|draft| paylatch_domain::rules::operator::retry(draft, &key)).unwrap();
+    world.turn(ExpireOrder);
+    assert_eq!((world.order().status(), world.due_in(ExpireOrder)), (OrderStatus::Pending, 2 * HOUR));
+    world.turn(ExpireOrder);
+    assert_eq!(world.order().status(), OrderStatus::Expired);
+}

@@ -63,7 +63,7 @@ fn a_refund_that_is_refused_stores_nothing() {
         (refund_request("r", 2000), Refusal::RefundExceedsPayment(money("19.99 USD"))),
         (refund_request("r", u64::MAX), Refusal::RefundExceedsPayment(money("19.99 USD"))),
         (RefundRequest { currency: Some(id("EUR")), ..refund_request("r", 1) }, Refusal::RefundCurrency(id("USD"))),
-        (RefundRequest { system: id("other"), ..refund_request("r", 1) }, Refusal::AnotherSystems),
+        (RefundRequest { system: Some(id("other")), ..refund_request("r", 1) }, Refusal::AnotherSystems),
         (RefundRequest { order_no: id("pl_9"), ..refund_request("r", 1) }, Refusal::OrderNotFound),
     ];
     for (request, refusal) in table {
@@ -172,7 +172,10 @@ fn a_rejected_refund_frees_its_amount_and_is_announced_as_failed() {
             1 => drop(world.answer(SendRefund, made(&refund, "R", Failed(code.clone())))),
             _ => world.hears([callback(ours(&refund, "R", Failed(code.clone())))]),
         }
-        assert_eq!(world.deliver(), [News::RefundFailed { refund_no: refund.no.clone(), biz_ref: "r1".into(), code }]);
+        assert_eq!(
+            world.deliver(),
+            [News::RefundFailed { refund_no: refund.no.clone(), biz_ref: Some("r1".into()), code }]
+        );
         assert_eq!(
             (totals(&world), world.refund("r1", 0).unwrap().status(), world.next(SendRefund)),
             ((0, 0), "failed", None)

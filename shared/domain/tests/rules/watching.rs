@@ -17,7 +17,7 @@ fn watched(steps: u32) -> World {
     let account = &mut world.policy.accounts[2];
     (account.traits.closes_sessions, account.traits.sends_refunds) = (false, false);
     let (addresses, step_minor, steps) = (vec![id("T1"), id("T2")], 100.try_into().unwrap(), steps.try_into().unwrap());
-    account.pool = Some(Pool { addresses, step_minor, steps, hold: DAY, index_lag: MINUTE });
+    account.pool = Some(Pool { addresses, retired: Vec::new(), step_minor, steps, hold: DAY, index_lag: MINUTE });
     world
 }
 
@@ -83,6 +83,42 @@ fn every_session_gets_an_amount_of_its_own_until_the_pool_is_full() {
         ["T1 20000100", "T1 20000200", "T1 20000300", "T2 20000100", "T2 20000200", "T2 20000300"]
     );
     assert_eq!(order(&mut world, "pl_7"), Err(Refusal::PoolFull));
+}
+
+#[test]
+fn no_whole_cent_is_given_out_unless_the_step_is_one() {
+    for (step_minor, free) in [(5000, 4), (10_000, 8)] {
+        let mut world = watched(4);
+        world.policy.accounts[2].pool.as_mut().unwrap().step_minor = step_minor.try_into().unwrap();
+        let slots: Vec<_> = (1..20).filter_map(|no| order(&mut world, &format!("pl_{no}")).ok()).collect();
+        assert!(slots.len() == free && slots.iter().all(|slot| (slot.amount.minor() % 10_000 == 0) == (free == 8)));
+    }
+}
+
+#[test]
+fn a_pass_that_is_interrupted_clears_only_what_was_final_when_it_began() {
+    let (mut world, slot) = waiting();
+    let at = world.now;
+    let mut chain: Vec<_> = ["a", "b", "c"].iter().map(|name| sent(name, at, &[])).collect();
+    scan(&mut world, &chain);
+    chain.push(sent("listed_late", at - SECOND, &[slot]));
+    world.pass(HOUR);
+    scan_until(&mut world, &chain, at + HOUR + MINUTE);
+    assert_eq!(world.order().status(), OrderStatus::Paid);
+}
+
+#[test]
+fn after_an_outage_an_old_transaction_still_gets_an_hour_to_show_its_receipt() {
+    let (mut world, slot) = waiting();
+    let paid = sent("tx", world.now, &[slot]);
+    world.pass(3 * HOUR);
+    let until = world.now + 50 * MINUTE;
+    scan_until(&mut world, &[Transaction { transfers: None, ..paid.clone() }], until);
+    scan(&mut world, &[paid]);
+    assert_eq!(
+        (world.order().status(), world.reasons(), world.get::<Cursor>(&id("plain")).held_since),
+        (OrderStatus::Paid, vec![], None)
+    );
 }
 
 #[test]

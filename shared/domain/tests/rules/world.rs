@@ -39,18 +39,7 @@ pub fn choice(method: &str) -> Choice {
 }
 
 pub fn new_order(order_no: &str) -> NewOrder {
-    let purchase = Purchase {
-        sku: id("pro_year"),
-        quantity: 1,
-        system: Some(id("shop")),
-        biz_ref: None,
-        customer_id: None,
-        customer_email: None,
-        region: None,
-        return_url: None,
-        cancel_url: None,
-        metadata: None,
-    };
+    let purchase = Purchase { system: Some(id("shop")), ..Purchase::of(id("pro_year")) };
     NewOrder { order_no: id(order_no), purchase, expected_minor: None }
 }
 
@@ -59,7 +48,7 @@ pub fn refund_request(biz_ref: &str, minor: u64) -> RefundRequest {
     let amount_minor = minor.try_into().ok();
     RefundRequest {
         order_no: id("pl_1"),
-        system: id("shop"),
+        system: Some(id("shop")),
         biz_ref: biz_ref.into(),
         amount_minor,
         currency: Some(id("USD")),

@@ -66,8 +66,11 @@ pub(super) fn build(file: AccountFile) -> Result<(Account, Arc<dyn Channel>), In
 pub(super) fn check_pools<'a>(accounts: impl Iterator<Item = &'a Account>) -> Result<(), Invalid> {
     let mut seen = BTreeSet::new();
     for (index, account) in accounts.enumerate() {
-        if let Some(address) =
-            account.pool.iter().flat_map(|pool| &pool.addresses).find(|address| !seen.insert(*address))
+        if let Some(address) = account
+            .pool
+            .iter()
+            .flat_map(|pool| pool.addresses.iter().chain(&pool.retired))
+            .find(|address| !seen.insert(*address))
         {
             return Err(Invalid::new(format!("accounts[{index}].addresses"), format!("another account has {address}")));
         }

@@ -2,10 +2,12 @@
 
 use std::{collections::BTreeMap, num::NonZeroU32, str::FromStr, time::Duration};
 
-use paylatch_channels::settings::{Endpoint, Invalid, Secrets, Span};
+use paylatch_channels::settings::{Endpoint, Invalid, Secret, Secrets, Span};
 use paylatch_domain::model::*;
 use serde::Deserialize;
 use serde_json::{Map, Value};
+
+use crate::api::Line;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -23,6 +25,7 @@ pub(super) struct ConfigFile {
     pub accounts: Vec<AccountFile>,
     pub systems: Vec<System>,
     pub alerts: Alerts,
+    pub pay_page: PayPage,
 }
 
 impl Default for ConfigFile {
@@ -41,6 +44,7 @@ impl Default for ConfigFile {
             accounts: Vec::new(),
             systems: Vec::new(),
             alerts: Alerts::default(),
+            pay_page: PayPage::default(),
         }
     }
 }
@@ -161,6 +165,29 @@ pub struct Alerts {
     pub desk_url: Option<Endpoint>,
     pub pager_url: Option<Endpoint>,
     pub secret: Option<Secrets>,
+    #[serde(default)]
+    pub desk_format: AlertFormat,
+    #[serde(default)]
+    pub pager_format: AlertFormat,
+    /// PagerDuty's integration key.
+    pub routing_key: Option<Secret>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AlertFormat {
+    #[default]
+    Json,
+    Slack,
+    Pagerduty,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PayPage {
+    /// The merchant's, at the top of the page.
+    pub name: Option<Line<60>>,
+    pub support_url: Option<Endpoint>,
 }
 
 fn yes() -> bool {

@@ -12,7 +12,7 @@ use paylatch_channels::{Channel, registry, settings};
 use paylatch_domain::model::*;
 use strum::VariantArray;
 
-pub use self::file::{Ack, Alerts, System};
+pub use self::file::{Ack, AlertFormat, Alerts, PayPage, System};
 use self::file::{ConfigFile, ProductFile};
 use crate::signing;
 
@@ -30,6 +30,7 @@ pub struct Config {
     pub products: Vec<Product>,
     pub systems: Vec<System>,
     pub alerts: Alerts,
+    pub pay_page: PayPage,
     channels: BTreeMap<AccountId, Arc<dyn Channel>>,
 }
 
@@ -47,6 +48,14 @@ impl Config {
         account::check_pools(built.iter().map(|(account, _)| account))?;
         let systems = each("systems", file.systems, |system| signing_keys(&system.secret).map(|()| system))?;
         file.alerts.secret.iter().try_for_each(signing_keys).map_err(|invalid| invalid.within("alerts"))?;
+        if [file.alerts.desk_format, file.alerts.pager_format].contains(&AlertFormat::Pagerduty)
+            && file.alerts.routing_key.is_none()
+        {
+            return Err(Invalid::new(
+                "alerts.routing_key",
+                "is needed for PagerDuty: give the service's integration key",
+            ));
+        }
         for (name, channels) in &file.methods {
             method(name, channels).map_err(|problem| Invalid::new(format!("methods.{name}"), problem))?;
         }
@@ -85,6 +94,7 @@ impl Config {
             products: Vec::new(),
             systems,
             alerts: file.alerts,
+            pay_page: file.pay_page,
         };
         Ok(Self { products: each("products", file.products, |file| product(file, &config))?, ..config })
     }
@@ -121,6 +131,16 @@ impl Config {
     /// Where the account's channel calls back.
     pub fn callback_url(&self, source: &Source) -> Result<url::Url, Failure> {
         self.own_url(&["api", "v2", "callback", source.channel.as_str(), source.account.as_str()])
+    }
+
+    /// What the paths of our own pages start with. It is empty unless `public_url` has a path.
+    pub fn base_path(&self) -> &str {
+        self.public_url.as_ref().map_or("", |url| url.url().path().trim_end_matches('/'))
+    }
+
+    /// A method's name for buyers, in English and in Chinese. `None` for a name of the merchant's own.
+    pub fn titles(method: &Method) -> Option<[&'static str; 2]> {
+        registry::find(method.as_str()).map(|entry| entry.titles)
     }
 
     pub fn own_url(&self, path: &[&str]) -> Result<url::Url, Failure> {
@@ -173,7 +193,7 @@ fn signing_keys(secrets: &Secrets) -> Result<(), Invalid> {
 }
 
 fn method(name: &Method, channels: &[Method]) -> Result<(), String> {
-    if name.as_str() == "checkout" || registry::find(name.as_str()).is_some() {
+    if name.as_str() == crate::checkout::CHOOSE_ON_PAGE || registry::find(name.as_str()).is_some() {
         return Err("this name is taken: choose another".to_owned());
     }
     match channels.iter().find(|channel| registry::find(channel.as_str()).is_none()) {

@@ -171,5 +171,8 @@ fn on_trade(alipay: &Alipay, action: &str, business: &Value) -> Answer {
     }
     alipay.dispatch(notice.into_iter().filter(|notice| !notice["notify_url"].is_null()).collect());
     (answer["trade_no"], answer["out_trade_no"]) = (json!(trade.trade_no), json!(trade.out_trade_no));
+    if trade.numberless && trade.paid_at_ms.is_none() {
+        answer["trade_no"].take();
+    }
     Ok(answer)
 }

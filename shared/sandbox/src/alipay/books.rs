@@ -24,6 +24,8 @@ pub struct Trade {
     pub expires_at_ms: i64,
     pub paid_at_ms: Option<i64>,
     pub closed: bool,
+    /// Until it is paid, answers give its status and no `trade_no`.
+    pub numberless: bool,
     /// By request number, with their times.
     pub refunds: Vec<(String, Decimal, i64)>,
 }

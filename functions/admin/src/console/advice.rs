@@ -1,0 +1,46 @@
+//! What each reason for a case means to the person who must decide it.
+
+use paylatch_domain::model::Reason::{self, *};
+
+pub fn on(reason: &Reason) -> &'static str {
+    match reason {
+        AmountMismatch => "Too little was paid, or in another currency. Refund it, or accept it as the payment.",
+        DuplicatePayment => "A paid order was paid again. Refund the second payment.",
+        PaidAfterCancel => "A canceled order was paid. Refund it, or accept it and have the order fulfilled.",
+        UnmatchedTransfer => {
+            "A transfer fits no reserved amount. Find whose it is, then accept or refund it on that order. A transaction id shows that somebody paid, not who."
+        }
+        SurplusRefundFailed => "The channel turned down the refund of a surplus. Mend the cause, then refund it again.",
+        RefundByHand => {
+            "This refund must be made by a person. Ask the buyer where to send it, make the transfer, then record it here."
+        }
+        RefundStalled => {
+            "The channel accepted this refund and cannot deliver it. Settle it at the channel: its result will still reach us."
+        }
+        SuccessChanged | SuccessDenied | AnswerMismatch | OwnedElsewhere => {
+            "The channel has contradicted itself about a payment. What we heard first stands. Look it up at the channel."
+        }
+        PaymentStuck => {
+            "A payment is still processing two weeks past the deadline, and polling has stopped. Ask the channel."
+        }
+        ForeignSession | WrongAccount => {
+            "An event names this order with a session or an account that isn't its own, so nothing was recorded. Check the callback URLs and secrets, and who else uses the account."
+        }
+        EndingConflict => "A session both completed and expired at one time. No money hangs on it.",
+        MalformedEvent => {
+            "A signed event could not be used. Look it up at the channel: polling still finds a payment, but not a refund."
+        }
+        RefundConflict | RefundInvalid | RefundExceedsPayment | RefundUnaccounted => {
+            "The channel's word on a refund does not fit our books, which were left as they were. Ask the channel what was paid out."
+        }
+        RefundOnMixedFunding | LimitReached => {
+            "This could not be booked on the order. The evidence is its only record, so settle it by hand."
+        }
+        DisputeConflict => {
+            "A dispute was reported with another outcome or attempt. Ask the channel, and refund nothing meanwhile."
+        }
+        UnreadableTransaction => {
+            "A transaction to one of your addresses has no readable receipt. Look it up in a block explorer."
+        }
+    }
+}

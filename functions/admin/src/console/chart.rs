@@ -1,0 +1,88 @@
+//! Money in, as bars by day, stacked by channel. Currencies don't add up, so each has a chart of its own.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use paylatch_domain::model::*;
+use paylatch_gateway::{
+    api::Time,
+    ledger_csv::major,
+    overview::{OVERVIEW_DAYS, Overview},
+};
+
+/// In the units of the SVG.
+const HEIGHT: i128 = 120;
+const DAY_WIDTH: usize = 30;
+
+pub struct Chart {
+    pub currency: Currency,
+    pub total: String,
+    /// Refunded, or lost in disputes.
+    pub out: Option<String>,
+    pub highest: String,
+    pub bars: Vec<Bar>,
+    /// Each day's place, and its day of the month.
+    pub days: Vec<(usize, String)>,
+    /// Each channel, with its colour's number and its total.
+    pub legend: Vec<(Method, usize, String)>,
+}
+
+pub struct Bar {
+    pub x: usize,
+    pub y: i128,
+    pub height: i128,
+    pub colour: usize,
+    pub title: String,
+}
+
+impl Chart {
+    /// The currency with the most payments first.
+    pub fn all(overview: &Overview) -> Vec<Self> {
+        let mut counts = BTreeMap::<&str, (usize, Currency)>::new();
+        for currency in overview.figures.iter().map(|figure| figure.amount.currency()) {
+            counts.entry(currency.code()).or_insert((0, currency)).0 += 1;
+        }
+        let mut counts: Vec<_> = counts.into_values().collect();
+        counts.sort_by_key(|(count, _)| std::cmp::Reverse(*count));
+        let channels: BTreeSet<_> = overview.figures.iter().map(|figure| &figure.channel).collect();
+        counts.into_iter().map(|(_, currency)| Self::of(overview, currency, &channels)).collect()
+    }
+
+    fn of(overview: &Overview, currency: Currency, channels: &BTreeSet<&Method>) -> Self {
+        let (mut sums, mut out) = (vec![BTreeMap::<&Method, i128>::new(); OVERVIEW_DAYS as usize], 0);
+        for figure in overview.figures.iter().filter(|figure| figure.amount.currency() == currency) {
+            let day = (figure.at.since(overview.first_day).as_secs() / DAY.as_secs()) as usize;
+            let sum = sums
+                .get_mut(day)
+                .filter(|_| figure.kind.is_money_in())
+                .map(|sums| sums.entry(&figure.channel).or_default());
+            *sum.unwrap_or(&mut out) += i128::from(figure.amount.minor());
+        }
+        let totals: Vec<i128> = sums.iter().map(|day| day.values().sum()).collect();
+        let (highest, mut bars, mut days) = (totals.iter().copied().max().unwrap_or(0), Vec::new(), Vec::new());
+        let colour = |channel: &Method| channels.iter().position(|one| *one == channel).unwrap_or(0);
+        for (day, sums) in sums.iter().enumerate() {
+            let date: String = Time(overview.first_day + day as u32 * DAY).to_string().chars().take(10).collect();
+            let (x, mut below) = (day * DAY_WIDTH, 0);
+            for (channel, sum) in sums {
+                let [bottom, top] = [below, below + sum].map(|level| HEIGHT - level * HEIGHT / highest.max(1));
+                let title = format!("{date}, {channel}: {} {currency}", major(*sum, currency));
+                bars.push(Bar { x, y: top, height: (bottom - top).max(1), colour: colour(channel), title });
+                below += sum;
+            }
+            days.push((x, date[8..].to_owned()));
+        }
+        let entry = |channel: &&Method| {
+            let total: i128 = sums.iter().filter_map(|day| day.get(channel)).sum();
+            (total > 0).then(|| ((*channel).clone(), colour(channel), major(total, currency)))
+        };
+        Self {
+            currency,
+            total: major(totals.iter().sum(), currency),
+            out: (out > 0).then(|| major(out, currency)),
+            highest: major(highest, currency),
+            bars,
+            days,
+            legend: channels.iter().filter_map(entry).collect(),
+        }
+    }
+}

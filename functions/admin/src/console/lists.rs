@@ -1,0 +1,61 @@
+//! A page of orders, cases, tasks, events or products; and the search box.
+
+use askama::Template;
+use axum::response::{IntoResponse, Redirect, Response};
+use paylatch_domain::model::*;
+use paylatch_gateway::{
+    Page, Shelf,
+    api::{operator::*, requests::ListFilter},
+    pages,
+    web::ApiError,
+};
+
+use super::{Console, escaped, money, spaced, tone};
+use crate::lists::{self, Filtered, given};
+
+/// A table for each kind among some items.
+#[derive(Template)]
+#[template(path = "tables.html")]
+pub struct Tables<'a> {
+    console: &'a Console,
+    orders: Vec<OrderRow>,
+    cases: Vec<CaseView>,
+    tasks: Vec<TaskView>,
+    events: Vec<EventView>,
+    products: Vec<ProductRow>,
+}
+
+impl askama::filters::HtmlSafe for Tables<'_> {}
+
+impl<'a> Tables<'a> {
+    pub fn of(console: &'a Console, items: &[Item]) -> Self {
+        let (orders, cases, tasks) = (all::<Order, _>(items), all::<Case, _>(items), all::<Task, _>(items));
+        Self { console, orders, cases, tasks, events: all::<Event, _>(items), products: all::<Product, _>(items) }
+    }
+}
+
+#[derive(Template)]
+#[template(path = "list.html")]
+struct List<'a> {
+    console: &'a Console,
+    kind: Kind,
+    status: &'a str,
+    search: &'a str,
+    page: Page,
+}
+
+pub async fn show(kind: Kind, console: Console, filter: Filtered<ListFilter>) -> Response {
+    let page = async {
+        let filter = lists::read(filter)?;
+        let page = lists::page(&console.gateway, kind, &filter).await?;
+        let [status, search, cursor] =
+            [&filter.status, &filter.q, &filter.cursor].map(|text| given(text).unwrap_or_default());
+        Ok::<_, ApiError>(match page.items.as_slice() {
+            [Item::Order(only)] if !search.is_empty() && cursor.is_empty() => {
+                Redirect::to(&format!("{}/orders/{}", console.base, only.no)).into_response()
+            }
+            _ => pages::page(List { console: &console, kind, status, search, page }),
+        })
+    };
+    console.answer(page.await)
+}

@@ -1,0 +1,86 @@
+//! The console: pages over the same use cases as the operator API. It needs no script, and a GET changes nothing.
+
+mod acts;
+mod advice;
+mod case;
+mod chart;
+mod lists;
+mod order;
+mod overview;
+mod session;
+
+use askama::Template;
+use axum::{
+    Router,
+    response::{IntoResponse, Response},
+    routing::{get, post},
+};
+use paylatch_domain::model::{Currency, Kind};
+use paylatch_gateway::{Deployment, ledger_csv::major, pages, web::ApiError};
+
+use self::session::Console;
+
+const CSS: [&str; 2] = [pages::THEME_CSS, include_str!("../../assets/console.css")];
+
+pub fn routes() -> Router<Deployment> {
+    let list = |kind: Kind| get(move |console, filter| lists::show(kind, console, filter));
+    Router::new()
+        .route("/admin", get(overview::show))
+        .route("/admin/", get(overview::show))
+        .route("/admin/sign-in", post(session::sign_in))
+        .route("/admin/sign-out", post(session::sign_out))
+        .route("/admin/orders", list(Kind::Order))
+        .route("/admin/orders/{order_no}", get(order::show))
+        .route("/admin/cases", list(Kind::Case))
+        .route("/admin/cases/{key}", get(case::show))
+        .route("/admin/tasks", list(Kind::Task))
+        .route("/admin/events", list(Kind::Event))
+        .route("/admin/products", list(Kind::Product))
+        .route("/admin/do/{act}", get(acts::confirm).post(acts::carry_out))
+        .route("/admin/console.css", get(async || pages::asset("text/css", &CSS)))
+}
+
+#[derive(Template)]
+#[template(path = "trouble.html")]
+struct Trouble<'a> {
+    console: &'a Console,
+    message: &'a str,
+}
+
+impl Console {
+    /// The page, or one that says why not.
+    fn answer(&self, page: Result<Response, ApiError>) -> Response {
+        page.unwrap_or_else(|error| {
+            (error.status, pages::page(Trouble { console: self, message: &error.message })).into_response()
+        })
+    }
+
+    /// Where an act is confirmed.
+    fn act(&self, act: &str, target: &str) -> String {
+        format!("{}/do/{act}?target={}", self.base, escaped(target))
+    }
+}
+
+/// For a query or a path.
+fn escaped(text: &str) -> String {
+    url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
+}
+
+fn money(minor: &u64, currency: &Currency) -> String {
+    format!("{} {currency}", major((*minor).into(), *currency))
+}
+
+/// `partially_refunded` as "partially refunded".
+fn spaced(word: impl ToString) -> String {
+    word.to_string().replace('_', " ")
+}
+
+/// The colour of a status.
+fn tone(status: &str) -> &'static str {
+    match status {
+        "paid" | "succeeded" | "fulfilled" | "processed" | "resolved" | "active" | "completed" | "won" => "good",
+        "failed" | "payment_failed" | "lost" => "bad",
+        "pending" | "processing" | "action_required" | "open" | "opening" => "warn",
+        _ => "",
+    }
+}

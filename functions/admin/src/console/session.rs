@@ -1,0 +1,126 @@
+//! Signing in to the console, and keeping other sites from acting through an operator's browser.
+//!
+//! The cookie holds an expiry and a nonce, sealed with the admin token, so nothing is stored and withdrawing the token
+//! ends its sessions. Every form carries a second seal, of the cookie, which no other site can read or make.
+
+use std::time::Duration;
+
+use askama::Template;
+use axum::{
+    Form,
+    extract::{FromRequestParts, rejection::FormRejection},
+    http::{HeaderMap, Method, StatusCode, header::SET_COOKIE, request::Parts},
+    response::{IntoResponse, Redirect, Response},
+};
+use paylatch_domain::model::Timestamp;
+use paylatch_gateway::{
+    Deployment, Gateway, clock,
+    config::{Config, Secrets},
+    pages,
+    signing::{self, same, seal},
+    web::ApiError,
+};
+use serde::Deserialize;
+
+const COOKIE: &str = "paylatch_console";
+const LIFE: Duration = Duration::from_hours(12);
+
+/// A signed-in operator's request. The only way to the gateway from the console's routes.
+pub struct Console {
+    pub gateway: Gateway,
+    /// What the console's paths start with.
+    pub base: String,
+    /// For forms. Empty with a bearer token, which a browser never adds by itself.
+    pub form_seal: String,
+}
+
+#[derive(Template)]
+#[template(path = "sign_in.html")]
+struct SignIn<'a> {
+    base: &'a str,
+    next: &'a str,
+    refused: bool,
+}
+
+fn base(config: &Config) -> String {
+    format!("{}/admin", config.base_path())
+}
+
+fn ask_to_sign_in(config: &Config, next: &str, refused: bool) -> Response {
+    (StatusCode::UNAUTHORIZED, pages::page(SignIn { base: &base(config), next, refused })).into_response()
+}
+
+/// Browsers say where a request comes from. A sibling subdomain counts as another site.
+fn is_cross_site(headers: &HeaderMap) -> bool {
+    headers.get("sec-fetch-site").is_some_and(|site| site != "same-origin")
+}
+
+fn form_seal(config: &Config, headers: &HeaderMap) -> Option<String> {
+    let cookies =
+        headers.get_all("cookie").into_iter().filter_map(|line| line.to_str().ok()).flat_map(|line| line.split(';'));
+    cookies.filter_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('=')).find_map(|cookie| {
+        let (claim, given) = cookie.rsplit_once('.')?;
+        let is_live = Timestamp(claim.split('.').next()?.parse().ok()?) > clock::now();
+        let token = config
+            .admin_token
+            .iter()
+            .flat_map(Secrets::iter)
+            .find(|token| same(seal(token, "cookie", claim), given))?;
+        is_live.then(|| seal(token, "form", claim))
+    })
+}
+
+impl FromRequestParts<Deployment> for Console {
+    type Rejection = Response;
+
+    async fn from_request_parts(parts: &mut Parts, deployment: &Deployment) -> Result<Self, Response> {
+        let gateway = Gateway::from_request_parts(parts, deployment).await.map_err(IntoResponse::into_response)?;
+        let (config, is_view) = (&gateway.config, parts.method == Method::GET);
+        let next = parts.uri.path_and_query().filter(|_| is_view).map_or("/admin", |path| path.as_str());
+        let form_seal = signing::is_operator(config, &parts.headers)
+            .then(String::new)
+            .or_else(|| form_seal(config, &parts.headers));
+        let form_seal = form_seal
+            .filter(|_| is_view || !is_cross_site(&parts.headers))
+            .ok_or_else(|| ask_to_sign_in(config, next, false))?;
+        Ok(Self { base: base(config), form_seal, gateway })
+    }
+}
+
+impl Console {
+    pub fn check_form(&self, given: &str) -> Result<(), ApiError> {
+        let message = "This form is out of date, or came from another site. Nothing was done. Open it again.";
+        same(&self.form_seal, given).then_some(()).ok_or(ApiError::new(StatusCode::FORBIDDEN, "forbidden", message))
+    }
+}
+
+fn with_cookie(config: &Config, value: &str, life: Duration, next: &str) -> Response {
+    let secure = config.public_url.as_ref().is_some_and(|url| url.url().scheme() == "https");
+    let (path, seconds, secure) = (base(config), life.as_secs(), if secure { "; Secure" } else { "" });
+    let cookie = format!("{COOKIE}={value}; Path={path}; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
+    ([(SET_COOKIE, cookie)], Redirect::to(&format!("{}{next}", config.base_path()))).into_response()
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Fields {
+    token: String,
+    next: String,
+    seal: String,
+}
+
+pub async fn sign_in(gateway: Gateway, headers: HeaderMap, form: Result<Form<Fields>, FormRejection>) -> Response {
+    let (Fields { token, next, .. }, config) = (form.unwrap_or_default().0, &gateway.config);
+    let is_own_page = next.starts_with("/admin") && next.bytes().all(|byte| byte.is_ascii_graphic());
+    let next = if is_own_page { next.as_str() } else { "/admin" };
+    let Some(token) = signing::admin_token(config, token.trim()).filter(|_| !is_cross_site(&headers)) else {
+        return ask_to_sign_in(config, next, true);
+    };
+    let claim = format!("{}.{:032x}", (clock::now() + LIFE).0, rand::random::<u128>());
+    with_cookie(config, &format!("{claim}.{}", seal(token, "cookie", &claim)), LIFE, next)
+}
+
+pub async fn sign_out(console: Console, form: Result<Form<Fields>, FormRejection>) -> Response {
+    let checked = console.check_form(&form.unwrap_or_default().seal);
+    console.answer(checked.map(|()| with_cookie(&console.gateway.config, "", Duration::ZERO, "/admin")))
+}

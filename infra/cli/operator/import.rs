@@ -1,0 +1,121 @@
+//! `paylatch products import`: a row for each price, and nothing imported from a file with an error.
+
+use std::{
+    collections::BTreeMap,
+    io::{Cursor, Read},
+    path::Path,
+};
+
+use anyhow::{Context, anyhow, bail, ensure};
+use paylatch_channels::sheet::{self, Row, Sheet, SheetError};
+use paylatch_domain::model::*;
+use paylatch_gateway::api::operator::ProductRow;
+use serde_json::{Value, json};
+
+use super::{client::Client, output::PRODUCTS};
+
+const COLUMNS: [&str; 4] = ["sku", "name", "currency", "price"];
+const MAX_FILE_BYTES: u64 = 8 << 20;
+const MAX_ERRORS_SHOWN: usize = 20;
+/// Of the largest products, so many still fit a request's 64 KiB.
+const PER_REQUEST: usize = 25;
+
+/// Each product, with the row that it starts at.
+type Catalogue = BTreeMap<Sku, (u64, Product)>;
+
+pub async fn run(client: &Client, path: &Path, dry_run: bool) -> anyhow::Result<()> {
+    let in_file = || format!("nothing was imported from {}", path.display());
+    let catalogue = read(path).with_context(in_file)?;
+    let (lines, products): (Vec<_>, Vec<_>) =
+        catalogue.values().map(|(line, product)| (*line, json!(ProductRow::from(product)))).unzip();
+    if client.token.is_some() || !dry_run {
+        put(client, &lines, &products, true).await.with_context(in_file)?;
+    }
+    if !dry_run {
+        put(client, &lines, &products, false).await.context("the import stopped part of the way: run it again")?;
+    }
+    client.show_rows(PRODUCTS, &products)?;
+    match (dry_run, &client.token) {
+        (false, _) => eprintln!("Products imported: {}.", products.len()),
+        (true, Some(_)) => eprintln!("Products that would be imported: {}.", products.len()),
+        (true, None) => {
+            eprintln!("Products in the file: {}. With no admin token, no gateway has checked them.", products.len())
+        }
+    }
+    Ok(())
+}
+
+async fn put(client: &Client, lines: &[u64], products: &[Value], dry_run: bool) -> anyhow::Result<()> {
+    for (lines, products) in lines.chunks(PER_REQUEST).zip(products.chunks(PER_REQUEST)) {
+        let body = json!({ "products": products, "dry_run": dry_run });
+        let Err(error) = client.call(reqwest::Method::PUT, &["admin", "products"], &[], Some(body)).await else {
+            continue;
+        };
+        // The gateway knows what each channel can charge, and names a product by its place in the request.
+        let said = error.to_string();
+        let named = said.strip_prefix("products[").and_then(|rest| rest.split_once("]: "));
+        let located = named.and_then(|(index, problem)| Some((lines.get(index.parse::<usize>().ok()?)?, problem)));
+        return Err(located.map_or(error, |(line, problem)| {
+            anyhow!("the product that starts at row {line}, column price: {problem}")
+        }));
+    }
+    Ok(())
+}
+
+fn read(path: &Path) -> anyhow::Result<Catalogue> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "it is larger than 8 MiB: split it");
+    let mut sheet = Sheet::open(Cursor::new(bytes), &COLUMNS)?;
+    let (mut catalogue, mut errors) = (Catalogue::new(), Vec::new());
+    while let Some(row) = sheet.next().transpose()? {
+        if !sheet.is_header(&row) {
+            errors.extend(add(&mut catalogue, &sheet, &row).err().map(|error| error.0));
+        }
+    }
+    if !errors.is_empty() {
+        bail!("errors: {}\n  {}", errors.len(), errors[..errors.len().min(MAX_ERRORS_SHOWN)].join("\n  "));
+    }
+    ensure!(!catalogue.is_empty(), "it has a header and no products");
+    Ok(catalogue)
+}
+
+fn add(catalogue: &mut Catalogue, sheet: &Sheet<'_>, row: &Row) -> Result<(), SheetError> {
+    if row.cells.iter().skip(sheet.width()).any(|cell| !cell.is_empty()) {
+        return Err(SheetError(format!(
+            "row {} has more cells than the header: put quotes round a price or a name with a comma",
+            row.line
+        )));
+    }
+    let [sku, name, currency, price] = COLUMNS.map(|column| row.cell(sheet.column(column)));
+    let sku: Sku = sheet::intact_id(sku)
+        .and_then(|sku| sku.parse().map_err(|error| format!("{error}")))
+        .map_err(|problem| row.fault("sku", problem))?;
+    let currency: Currency = currency
+        .parse()
+        .map_err(|error| row.fault("currency", format_args!("`{}` {error}", currency.escape_debug())))?;
+    let price = sheet::amount(price, currency).map_err(|problem| row.fault("price", problem))?;
+    let active = match row.cell(sheet.column("active")).to_lowercase().as_str() {
+        "" | "true" | "yes" | "y" | "1" | "是" => true,
+        "false" | "no" | "n" | "0" | "否" => false,
+        _ => return Err(row.fault("active", "must be true or false")),
+    };
+    let (line, mut prices) = match catalogue.get(&sku) {
+        Some((line, first)) if first.name != name || first.active != active => {
+            return Err(row.fault(
+                if first.name == name { "active" } else { "name" },
+                format_args!("differs from row {line}, which has the same sku"),
+            ));
+        }
+        Some((line, first)) => (*line, first.prices.clone()),
+        None => (row.line, Vec::new()),
+    };
+    prices.push(price);
+    let product = Product::new(sku.clone(), name.to_owned(), prices, active).map_err(|problem| match problem {
+        InvalidProduct::Name => row.fault("name", problem),
+        InvalidProduct::Free(_) => row.fault("price", problem),
+        InvalidProduct::PriceCount | InvalidProduct::Repeated(_) => row.fault("currency", problem),
+    })?;
+    catalogue.insert(sku, (line, product));
+    Ok(())
+}

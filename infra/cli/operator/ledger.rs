@@ -1,0 +1,118 @@
+//! `paylatch ledger`: the CSV, written as its pages come, and the totals.
+
+use std::{
+    collections::BTreeMap,
+    io::{Write, stderr, stdout},
+    path::PathBuf,
+};
+
+use anyhow::{Context, ensure};
+use clap::Args;
+use jiff::{civil::Date, tz::TimeZone};
+use paylatch_domain::model::EntryKind;
+use paylatch_gateway::{api::operator::LedgerRow, ledger_csv::LedgerCsv};
+use serde_json::{Value, json};
+
+use super::{client::Client, output::write_table};
+
+#[derive(Args)]
+pub struct Options {
+    /// The first day, or an RFC 3339 time
+    #[arg(long, value_name = "DATE")]
+    from: String,
+    /// The last day, which is included; or an RFC 3339 time, which is not
+    #[arg(long, value_name = "DATE")]
+    to: String,
+    /// Of those days, and of the times in the file: a name such as Asia/Shanghai, or an offset such as +08:00
+    #[arg(long, visible_alias = "tz", default_value = "UTC", value_parser = zone, allow_hyphen_values = true, value_name = "ZONE")]
+    time_zone: TimeZone,
+    /// Write the CSV here, and the totals to standard output. By default the CSV goes there, and the totals to standard error
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+fn zone(text: &str) -> Result<TimeZone, &'static str> {
+    jiff::fmt::temporal::DateTimeParser::new()
+        .parse_time_zone(text)
+        .map_err(|_| "must be like UTC, Asia/Shanghai or +08:00")
+}
+
+fn instant(flag: &str, text: &str, days_on: i8, zone: &TimeZone) -> anyhow::Result<jiff::Timestamp> {
+    let midnight = || {
+        Some(
+            Date::strptime("%Y-%m-%d", text)
+                .ok()?
+                .checked_add(jiff::Span::new().days(days_on))
+                .ok()?
+                .to_zoned_datetime(zone.clone())
+                .ok()?
+                .timestamp(),
+        )
+    };
+    text.parse()
+        .ok()
+        .or_else(midnight)
+        .with_context(|| format!("{flag} must be like 2026-01-31 or 2026-01-31T09:00:00+08:00"))
+}
+
+/// By currency and account, and then by kind.
+type Totals = BTreeMap<(&'static str, String), BTreeMap<EntryKind, i128>>;
+
+pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
+    let Some(path) = &options.output else {
+        let totals = export(client, options, stdout()).await?;
+        return print_totals(stderr(), &totals);
+    };
+    // An export that stops part of the way must not pass for a whole one.
+    let cannot_write = || format!("cannot write {}", path.display());
+    let partial = path.with_added_extension("partial");
+    let exported = export(client, options, std::fs::File::create(&partial).with_context(cannot_write)?).await;
+    let totals = exported.inspect_err(|_| drop(std::fs::remove_file(&partial)))?;
+    std::fs::rename(partial, path).with_context(cannot_write)?;
+    print_totals(stdout(), &totals)
+}
+
+/// With `--json`, one object to a line in place of the CSV.
+async fn export(client: &Client, options: &Options, mut out: impl Write) -> anyhow::Result<Totals> {
+    let zone = &options.time_zone;
+    let (from, to) = (instant("--from", &options.from, 0, zone)?, instant("--to", &options.to, 1, zone)?);
+    ensure!(from < to, "--to must be after --from");
+    let (from, to, mut totals) = (from.to_string(), to.to_string(), Totals::new());
+    let mut read = async |write: &mut dyn FnMut(&LedgerRow) -> anyhow::Result<()>| {
+        let take = |rows: Vec<LedgerRow>| {
+            for row in &rows {
+                write(row)?;
+                let kinds = totals.entry((row.currency.code(), row.account.to_string())).or_default();
+                *kinds.entry(row.kind).or_default() += i128::from(row.amount_minor);
+            }
+            Ok(true)
+        };
+        client.pages("ledger", &[("from", &from), ("to", &to), ("limit", "1000")], take).await
+    };
+    if client.json {
+        read(&mut |row| Ok(writeln!(out, "{}", json!(row))?)).await?;
+    } else {
+        let mut csv = LedgerCsv::begin(out, zone.clone())?;
+        read(&mut |row| Ok(csv.write(row)?)).await?;
+        csv.end()?;
+    }
+    Ok(totals)
+}
+
+fn print_totals(out: impl Write, totals: &Totals) -> anyhow::Result<()> {
+    let mut with_sums = totals.clone();
+    for ((currency, _), kinds) in totals {
+        // This sorts after every account's id.
+        let sums = with_sums.entry((currency, "~".to_owned())).or_default();
+        kinds.iter().for_each(|(kind, minor)| *sums.entry(*kind).or_default() += minor);
+    }
+    let row = |((currency, account), kinds): (&(&str, String), &BTreeMap<EntryKind, i128>)| {
+        let mut row: Value = kinds.iter().map(|(kind, minor)| (format!("{kind}_minor"), json!(minor))).collect();
+        (row["currency"], row["account"]) = (json!(currency), json!(account.replace('~', "(all)")));
+        row["net_minor"] = json!(kinds.values().sum::<i128>());
+        row
+    };
+    let columns =
+        &["currency", "account", "payment_minor", "surplus_minor", "refund_minor", "dispute_lost_minor", "net_minor"];
+    Ok(write_table(out, columns, &with_sums.iter().map(row).collect::<Vec<_>>())?)
+}

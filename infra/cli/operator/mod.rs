@@ -1,0 +1,218 @@
+//! The commands that call a running gateway's operator API.
+
+mod client;
+mod doctor;
+mod import;
+mod ledger;
+mod output;
+mod replay;
+
+use std::path::PathBuf;
+
+use clap::{
+    Args, Subcommand,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
+use paylatch_domain::model::*;
+use serde_json::json;
+
+use self::{client::Client, output::*};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Find and show orders
+    Orders(With<Orders>),
+    /// Show and resolve cases
+    Cases(With<Cases>),
+    /// Show and retry tasks
+    Tasks(With<Tasks>),
+    /// Show channels' events, and send webhooks again
+    Events(With<Events>),
+    /// Show and start refunds
+    Refunds(With<Refunds>),
+    /// Show and import products
+    Products(With<Products>),
+    /// Export every movement of money as CSV, and print the totals
+    Ledger {
+        #[command(flatten)]
+        options: ledger::Options,
+        #[command(flatten)]
+        client: Client,
+    },
+    /// Check a running gateway's config, credentials and receivers, and say what to enter at each channel
+    Doctor {
+        /// Also send a test alert to the desk and the pager
+        #[arg(long)]
+        alerts: bool,
+        #[command(flatten)]
+        client: Client,
+    },
+}
+
+#[derive(Args)]
+pub struct With<Verb: Subcommand> {
+    #[command(subcommand)]
+    verb: Verb,
+    #[command(flatten)]
+    client: Client,
+}
+
+#[derive(Args)]
+pub struct Listing {
+    #[arg(long)]
+    status: Option<String>,
+    /// The most to show
+    #[arg(long, default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    limit: u32,
+}
+
+#[derive(Subcommand)]
+pub enum Orders {
+    /// Newest first
+    List(Listing),
+    /// By order number, biz_ref, customer id or email, or any id of a channel's
+    Search {
+        text: String,
+        #[command(flatten)]
+        listing: Listing,
+    },
+    /// With its sessions, refunds, cases, tasks and events
+    Show { order_no: OrderNo },
+    /// Ask the channels about it now
+    Query { order_no: OrderNo },
+}
+
+#[derive(Subcommand)]
+pub enum Cases {
+    /// Newest first
+    List(Listing),
+    /// With its evidence
+    Show { key: CaseKey },
+    /// Close it, with an action and the reason
+    Resolve {
+        key: CaseKey,
+        #[arg(long, value_parser = PossibleValuesParser::new(["accept", "refund", "dismiss"]).try_map(|name| name.parse::<Action>()))]
+        action: Action,
+        /// Why
+        #[arg(long)]
+        note: String,
+        /// Of the transfer, for a refund made by hand
+        #[arg(long)]
+        reference: Option<RefundRef>,
+        /// The order that an unmatched transfer was meant for
+        #[arg(long)]
+        order_no: Option<OrderNo>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum Tasks {
+    /// Newest first
+    List(Listing),
+    /// Run it now. A failed one gets all its tries again
+    Retry { key: TaskKey },
+}
+
+#[derive(Subcommand)]
+pub enum Events {
+    /// Channels' events, newest first
+    List(Listing),
+    /// Send one webhook again, by its id
+    Redeliver { id: String },
+    /// Send again every webhook that has failed for good since a time
+    Replay(replay::Options),
+}
+
+#[derive(Subcommand)]
+pub enum Refunds {
+    /// Those of one order. `paylatch ledger` has everybody's
+    List { order_no: OrderNo },
+    /// Its status
+    Show { refund_no: RefundNo },
+    /// Refund an order's payment
+    Create {
+        order_no: OrderNo,
+        /// Any name for this refund. Running the command again with the same one refunds nothing more
+        #[arg(long = "ref", value_name = "NAME")]
+        reference: String,
+        /// Such as 5.50, in the currency that was paid. By default, all that is left
+        #[arg(long)]
+        amount: Option<String>,
+        /// Passed to the channel
+        #[arg(long)]
+        reason: Option<String>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum Products {
+    /// Active or not
+    List(Listing),
+    /// Add or replace products from CSV with the columns sku, name, currency and price, and perhaps active
+    Import {
+        file: PathBuf,
+        /// Check the file and show what it holds, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+}
+
+pub async fn run(command: Command) -> anyhow::Result<()> {
+    match command {
+        Command::Orders(With { verb, client }) => match verb {
+            Orders::List(listing) => client.show_list("orders", ORDERS, &listing, None).await,
+            Orders::Search { text, listing } => client.show_list("orders", ORDERS, &listing, Some(&text)).await,
+            Orders::Show { order_no } => client.show_order(&client.get(&["admin", "orders", order_no.as_str()]).await?),
+            Orders::Query { order_no } => {
+                client.show(&client.post(&["admin", "orders", order_no.as_str(), "query"], json!({})).await?)
+            }
+        },
+        Command::Cases(With { verb, client }) => match verb {
+            Cases::List(listing) => client.show_list("cases", CASES, &listing, None).await,
+            Cases::Show { key } => client.show(&client.get(&["admin", "cases", key.as_str()]).await?),
+            Cases::Resolve { key, action, note, reference, order_no } => {
+                let body =
+                    json!({ "key": key, "action": action, "note": note, "reference": reference, "order_no": order_no });
+                client.show(&client.post(&["admin", "cases", "resolve"], body).await?)
+            }
+        },
+        Command::Tasks(With { verb, client }) => match verb {
+            Tasks::List(listing) => client.show_list("tasks", TASKS, &listing, None).await,
+            Tasks::Retry { key } => {
+                client.show(&client.post(&["admin", "tasks", "retry"], json!({ "key": key })).await?)
+            }
+        },
+        Command::Events(With { verb, client }) => match verb {
+            Events::List(listing) => client.show_list("events", EVENTS, &listing, None).await,
+            Events::Redeliver { id } => {
+                client.show(&client.post(&["admin", "events", "redeliver"], json!({ "id": id })).await?)
+            }
+            Events::Replay(options) => replay::run(&client, &options).await,
+        },
+        Command::Refunds(With { verb, client }) => refunds(&client, verb).await,
+        Command::Products(With { verb, client }) => match verb {
+            Products::List(listing) => client.show_list("products", PRODUCTS, &listing, None).await,
+            Products::Import { file, dry_run } => import::run(&client, &file, dry_run).await,
+        },
+        Command::Ledger { options, client } => ledger::run(&client, &options).await,
+        Command::Doctor { alerts, client } => doctor::run(&client, alerts).await,
+    }
+}
+
+async fn refunds(client: &Client, verb: Refunds) -> anyhow::Result<()> {
+    match verb {
+        Refunds::List { order_no } => {
+            client.show_rows(REFUNDS, rows(&client.get(&["admin", "orders", order_no.as_str()]).await?["refunds"]))
+        }
+        Refunds::Show { refund_no } => client.show(&client.get(&["refunds", refund_no.as_str()]).await?),
+        Refunds::Create { order_no, reference, amount, reason } => {
+            let order = client.get(&["orders", order_no.as_str()]).await?;
+            let currency: Currency = order["paid_currency"].as_str().ok_or(Refusal::OrderNotPaid)?.parse()?;
+            let amount = amount
+                .map(|text| Money::from_major(&text, currency).map_err(|error| anyhow::anyhow!("--amount {error}")));
+            let minor = amount.transpose()?.map(Money::minor);
+            let body = json!({ "order_no": order_no, "biz_refund_ref": reference, "amount_minor": minor, "currency": currency, "reason": reason });
+            client.show(&client.post(&["admin", "refunds"], body).await?)
+        }
+    }
+}

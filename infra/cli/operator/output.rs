@@ -1,0 +1,134 @@
+//! Printing what the API gave: tables for people, JSON for scripts.
+
+use std::io::{Write, stdout};
+
+use paylatch_gateway::ledger_csv::major;
+use serde_json::Value;
+use tabwriter::TabWriter;
+
+use super::{Listing, client::Client};
+
+pub type Columns = &'static [&'static str];
+
+pub const ORDERS: Columns =
+    &["order_no", "created_at", "sku", "biz_ref", "amount_minor", "status", "fulfillment_status"];
+pub const CASES: Columns = &["key", "opened_at", "order_no", "status"];
+pub const TASKS: Columns = &["key", "status", "tries", "last_error", "next_try_at"];
+pub const EVENTS: Columns = &["id", "received_at", "account", "type", "order_no", "status"];
+pub const REFUNDS: Columns = &["refund_no", "created_at", "amount_minor", "status", "biz_refund_ref", "failure_code"];
+pub const PRODUCTS: Columns = &["sku", "name", "prices", "active"];
+const SESSIONS: Columns = &["account", "created_at", "amount_minor", "state", "provider_ref", "attempts"];
+const DISPUTES: Columns = &["dispute_ref", "amount_minor", "evidence_due_at", "outcome"];
+const PAGE: u32 = 200;
+
+pub fn rows(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Amounts are shown in major units, with their currency.
+fn cell(row: &Value, field: &str) -> String {
+    let currency = row["paid_currency"].as_str().filter(|_| field != "amount_minor").or(row["currency"].as_str());
+    match (&row[field], currency.and_then(|code| code.parse().ok())) {
+        (Value::Null, _) => "-".to_owned(),
+        (Value::Number(minor), Some(currency)) if field.ends_with("_minor") => {
+            format!("{} {currency}", major(minor.as_i128().unwrap_or(0), currency))
+        }
+        (Value::String(text), _) => text.replace(char::is_control, " "),
+        (Value::Array(prices), _) if field == "prices" => {
+            prices.iter().map(|price| cell(price, "amount_minor")).collect::<Vec<_>>().join(", ")
+        }
+        (Value::Array(attempts), _) if field == "attempts" => attempts
+            .iter()
+            .map(|one| format!("{} {}", cell(one, "ref"), cell(one, "status")))
+            .collect::<Vec<_>>()
+            .join(", "),
+        (other, _) => other.to_string(),
+    }
+}
+
+pub fn write_table(out: impl Write, columns: Columns, rows: &[Value]) -> std::io::Result<()> {
+    let mut table = TabWriter::new(out);
+    writeln!(table, "{}", columns.join("\t").replace("_minor", "").to_uppercase())?;
+    for row in rows {
+        writeln!(table, "{}", columns.iter().map(|field| cell(row, field)).collect::<Vec<_>>().join("\t"))?;
+    }
+    table.flush()
+}
+
+/// A line for each field that has a value. Lists are left to tables.
+fn write_fields(out: &mut impl Write, prefix: &str, object: &Value) -> std::io::Result<()> {
+    for (field, value) in object.as_object().into_iter().flatten() {
+        match value {
+            Value::Null | Value::Array(_) => {}
+            Value::Object(_) => write_fields(out, &format!("{prefix}{field}."), value)?,
+            _ if field.ends_with("currency") => {}
+            _ => writeln!(out, "{prefix}{}\t{}", field.trim_end_matches("_minor"), cell(object, field))?,
+        }
+    }
+    Ok(())
+}
+
+pub fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
+    Ok(writeln!(stdout(), "{}", serde_json::to_string_pretty(value)?)?)
+}
+
+impl Client {
+    pub fn show(&self, object: &Value) -> anyhow::Result<()> {
+        if self.json {
+            return print_json(object);
+        }
+        let mut table = TabWriter::new(stdout());
+        write_fields(&mut table, "", object)?;
+        Ok(table.flush()?)
+    }
+
+    pub fn show_rows(&self, columns: Columns, rows: &[Value]) -> anyhow::Result<()> {
+        match rows {
+            _ if self.json => print_json(&rows),
+            [] => Ok(writeln!(stdout(), "None.")?),
+            _ => Ok(write_table(stdout(), columns, rows)?),
+        }
+    }
+
+    pub fn show_order(&self, order: &Value) -> anyhow::Result<()> {
+        self.show(order)?;
+        let lists = [
+            ("sessions", SESSIONS),
+            ("refunds", REFUNDS),
+            ("disputes", DISPUTES),
+            ("cases", CASES),
+            ("tasks", TASKS),
+            ("events", EVENTS),
+        ];
+        for (list, columns) in lists.into_iter().filter(|(list, _)| !self.json && !rows(&order[list]).is_empty()) {
+            writeln!(stdout(), "\n{list}:")?;
+            write_table(stdout(), columns, rows(&order[list]))?;
+        }
+        Ok(())
+    }
+
+    pub async fn show_list(
+        &self,
+        list: &str,
+        columns: Columns,
+        listing: &Listing,
+        search: Option<&str>,
+    ) -> anyhow::Result<()> {
+        let (mut found, limit, page) = (Vec::new(), listing.limit as usize, (listing.limit + 1).min(PAGE).to_string());
+        let query = [
+            ("status", listing.status.as_deref().unwrap_or_default()),
+            ("q", search.unwrap_or_default()),
+            ("limit", &page),
+        ];
+        let take = |rows: Vec<Value>| {
+            found.extend(rows);
+            Ok(found.len() <= limit)
+        };
+        self.pages(list, &query, take).await?;
+        self.show_rows(columns, &found[..limit.min(found.len())])?;
+        if found.len() > limit {
+            eprintln!("There are more. Raise --limit to see them.");
+        }
+        Ok(())
+    }
+}

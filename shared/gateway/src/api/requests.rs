@@ -1,0 +1,218 @@
+//! What callers send. The doc comments become the OpenAPI descriptions.
+
+use std::num::NonZeroU64;
+
+use paylatch_channels::Client;
+use paylatch_domain::{
+    model::*,
+    rules::{refunding::RefundRequest, resolving::Resolve},
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{Line, Time};
+use crate::web::ApiError;
+
+const MAX_NOTE_CHARS: usize = 2000;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(extend("examples" = [{"sku": "pro_year", "method": "checkout"}]))]
+pub struct CreateOrder {
+    pub sku: Sku,
+    /// A channel, a name from `[methods]`, or `checkout` to let the buyer choose on the pay page.
+    pub method: Method,
+    /// If given, it must be the signer.
+    pub biz_system: Option<SystemName>,
+    /// Your own reference. It comes back in webhooks.
+    pub biz_ref: Option<Line<128>>,
+    /// Where the buyer goes afterwards, with `order_no` added to its query.
+    #[schemars(length(max = 1024))]
+    pub return_url: Option<String>,
+    #[schemars(length(max = 1024))]
+    pub cancel_url: Option<String>,
+    #[schemars(range(min = 1, max = 10_000))]
+    pub quantity: Option<u32>,
+    pub currency: Option<Currency>,
+    /// The total that you showed the buyer. If the price differs, the order is refused.
+    pub expected_amount_minor: Option<u64>,
+    pub region: Option<Region>,
+    pub render_type: Option<RenderType>,
+    pub client: Option<Client>,
+    pub customer: Option<Customer>,
+    /// At most 2 KiB. It comes back in webhooks.
+    #[schemars(with = "Option<serde_json::Map<String, serde_json::Value>>")]
+    pub metadata: Option<Box<RawValue>>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Customer {
+    pub id: Option<Line<128>>,
+    pub email: Option<Line<254>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RetryOrder {
+    pub method: Method,
+    pub currency: Option<Currency>,
+    pub region: Option<Region>,
+    pub render_type: Option<RenderType>,
+    pub client: Option<Client>,
+    /// Opens a session even though a payment may be under way.
+    pub force: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct CreateGuideOrder {
+    pub product_id: Sku,
+    #[schemars(range(min = 1, max = 10_000))]
+    pub quantity: Option<u32>,
+    pub customer: Option<Customer>,
+    pub success_url: Option<String>,
+    pub cancel_url: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CreateRefund {
+    pub order_no: OrderNo,
+    /// Within an order, a repeat gives the same refund.
+    pub biz_refund_ref: Line<128>,
+    /// By default, all that is left.
+    pub amount_minor: Option<NonZeroU64>,
+    /// Needed with `amount_minor`. It must be the order's `paid_currency`.
+    pub currency: Option<Currency>,
+    pub reason: Option<Line<200>>,
+}
+
+impl CreateRefund {
+    pub fn by(self, system: Option<SystemName>) -> Result<RefundRequest, ApiError> {
+        let Self { order_no, biz_refund_ref, amount_minor, currency, reason } = self;
+        // The buyer may have paid in another currency than the price's, so a bare number could be far off.
+        if amount_minor.is_some() && currency.is_none() {
+            return Err(ApiError::bad_request(
+                "currency: is needed with amount_minor, and must be the order's paid_currency",
+            ));
+        }
+        let reason = reason.map(|line| line.0);
+        Ok(RefundRequest { order_no, system, biz_ref: biz_refund_ref.0, amount_minor, currency, reason })
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ResolveCase {
+    pub key: CaseKey,
+    pub action: Action,
+    /// Why.
+    #[schemars(length(min = 1, max = MAX_NOTE_CHARS))]
+    pub note: String,
+    /// Of the transfer, for a refund made by hand.
+    pub reference: Option<RefundRef>,
+    /// The order that an unmatched transfer was meant for.
+    pub order_no: Option<OrderNo>,
+}
+
+impl ResolveCase {
+    pub fn checked(self) -> Result<Resolve, ApiError> {
+        let Self { key, action, note, reference, order_no } = self;
+        if note.trim().is_empty() || note.chars().count() > MAX_NOTE_CHARS {
+            return Err(ApiError::bad_request("note: must say why, in 1 to 2000 characters"));
+        }
+        Ok(Resolve { case: key, action, note, reference, order_no, token: Token(rand::random()) })
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RetryTask {
+    pub key: TaskKey,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Redeliver {
+    /// The webhook's `id`.
+    pub id: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PutProducts {
+    pub products: Vec<PutProduct>,
+    /// Checks them, and writes nothing.
+    pub dry_run: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PutProduct {
+    pub sku: Sku,
+    #[schemars(length(min = 1, max = 127))]
+    pub name: String,
+    #[schemars(length(min = 1, max = 32))]
+    pub prices: Vec<PutPrice>,
+    pub active: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PutPrice {
+    pub currency: Currency,
+    pub amount_minor: u64,
+}
+
+/// What to try. An account is asked a question that changes nothing, a system is sent a `ping`, and the desk and the
+/// pager are sent a test alert.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "snake_case")]
+pub enum Probe {
+    Account(AccountId),
+    System(SystemName),
+    Alerts(AlertTarget),
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum AlertTarget {
+    Desk,
+    Pager,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ListFilter {
+    pub status: Option<String>,
+    pub cursor: Option<String>,
+    /// By default, 50.
+    #[schemars(range(min = 1, max = 200))]
+    pub limit: Option<usize>,
+    /// For orders only: an order's number, `biz_ref`, customer id or email, or any id of a channel's.
+    pub q: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct LedgerFilter {
+    /// Included.
+    pub from: Option<Time>,
+    /// Left out.
+    pub to: Option<Time>,
+    pub cursor: Option<String>,
+    /// By default, 200.
+    #[schemars(range(min = 1, max = 1000))]
+    pub limit: Option<usize>,
+    /// With `csv`, the next cursor is in the header `X-Next-Cursor`.
+    pub format: Option<LedgerFormat>,
+}
+
+#[derive(PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum LedgerFormat {
+    Json,
+    Csv,
+}

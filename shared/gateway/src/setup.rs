@@ -1,0 +1,99 @@
+//! Checking a running gateway: what it is set up with, and whether the other ends answer.
+
+use paylatch_domain::model::*;
+use serde_json::json;
+
+use crate::{
+    Error, Gateway,
+    api::{
+        Time,
+        operator::{AccountSetup, SetupView},
+        requests::Probe,
+    },
+    clock,
+    config::is_loopback,
+    webhooks::Webhook,
+};
+
+/// Shorter than this, a secret can be guessed.
+const MIN_SECRET_BYTES: usize = 16;
+
+impl Gateway {
+    pub async fn setup(&self) -> Result<SetupView, Error> {
+        let (config, policy) = (&self.config, &self.config.policy);
+        let account = |account: &Account| {
+            let events =
+                config.channel(&account.source).map(|channel| channel.capabilities().events).unwrap_or_default();
+            AccountSetup {
+                id: account.source.account.clone(),
+                channel: account.source.channel.clone(),
+                enabled: account.enabled,
+                callback_url: config
+                    .callback_url(&account.source)
+                    .ok()
+                    .filter(|_| account.pool.is_none())
+                    .map(String::from),
+                events: events.iter().map(|event| (*event).to_owned()).collect(),
+            }
+        };
+        Ok(SetupView {
+            public_url: config.public_url.as_ref().map(|url| url.url().to_string()),
+            accounts: policy.accounts.iter().map(account).collect(),
+            systems: config.systems.iter().map(|system| system.name.clone()).collect(),
+            has_desk: policy.has_desk,
+            has_pager: policy.has_pager,
+            warnings: self.warnings(&self.active_products().await?),
+        })
+    }
+
+    fn warnings(&self, products: &[Product]) -> Vec<String> {
+        let (config, policy) = (&self.config, &self.config.policy);
+        let secrets = config.admin_token.iter().chain(config.systems.iter().map(|system| &system.secret));
+        let is_weak = secrets.flat_map(|secrets| secrets.iter()).any(|secret| secret.len() < MIN_SECRET_BYTES);
+        let is_local = config.public_url.as_ref().is_none_or(|url| is_loopback(url.url()));
+        let is_taken =
+            |price: &Money| policy.accounts.iter().any(|one| one.enabled && one.currencies.contains(&price.currency()));
+        let unsellable: Vec<_> = products
+            .iter()
+            .filter(|product| !product.prices.iter().any(is_taken))
+            .take(5)
+            .map(|product| product.sku.as_str())
+            .collect();
+        let checks = [
+            (is_local, "public_url is on this machine, where no real channel can call back".to_owned()),
+            (
+                !policy.has_desk && !policy.has_pager,
+                "[alerts] has no URL, so nobody is told of a case or a failed task".to_owned(),
+            ),
+            (config.systems.is_empty(), "there is no [[systems]] table, so nobody is told of a payment".to_owned()),
+            (config.allow_unsigned_orders, "allow_unsigned_orders is on, so anyone can create orders".to_owned()),
+            (is_weak, format!("admin_token or a system's secret is under {MIN_SECRET_BYTES} characters")),
+            (products.is_empty(), "the catalogue has no active product".to_owned()),
+            (!unsellable.is_empty(), format!("no enabled account takes any currency of {}", unsellable.join(", "))),
+        ];
+        checks.into_iter().filter(|(applies, _)| *applies).map(|(_, warning)| warning).collect()
+    }
+
+    pub async fn probe(&self, probe: Probe) -> Result<(), Failure> {
+        let id = format!("ping_{:016x}", rand::random::<u64>());
+        match probe {
+            Probe::Account(named) => {
+                let account = self.config.policy.accounts.iter().find(|account| account.source.account == named);
+                self.config.channel(&account.ok_or(FailureName::NotConfigured)?.source)?.probe(&self.http).await
+            }
+            Probe::System(name) => {
+                let body =
+                    json!({ "id": id, "event_type": "ping", "created_at": Time(clock::now()) }).to_string().into();
+                self.tell(name.as_str(), Webhook { id, event: "ping", body }).await.map(drop)
+            }
+            Probe::Alerts(target) => {
+                let alert = Alert {
+                    key: id,
+                    title: "A test from paylatch. Nothing is wrong".to_owned(),
+                    context: Evidence::default(),
+                };
+                self.alert(target, &alert).await.map(drop)
+            }
+        }
+    }
+}
