@@ -147,7 +147,7 @@ Resources:
     Properties:
       CodeUri: ..
       Timeout: 60
-      Policies: [!Ref Transact]
+      Policies: [!Ref Transact, !Ref List]
       Events:
         Doorbell:
           Type: SQS

@@ -188,6 +188,18 @@ await test("an operator finds a short transfer, accepts it for its order, and re
   await sees("Refund of 39.00 CNY");
   await page.goto(`${url}/admin/orders/${switched}`);
   await look("console-order");
+  await page.goto(`${url}/admin/books`);
+  await page.locator(".account", { hasText: "alipay" }).getByRole("link", { name: "Check now" }).first().click();
+  await page.getByRole("button", { name: "Check" }).click();
+  await page.goto(`${url}/admin/books`);
+  await look("console-books");
+  await page.locator(".account .badge").click();
+  for (let tries = 0; tries < 120 && !(await page.getByText("clean").count()); tries++) {
+    await page.waitForTimeout(500);
+    await page.reload();
+  }
+  await sees("clean");
+  await look("console-day");
   await click("Sign out");
   await sees("Admin token");
 });

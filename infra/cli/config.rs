@@ -62,6 +62,7 @@ async fn push(config: &Config, secret: String, stack: &str) -> anyhow::Result<()
     let put = aws_sdk_secretsmanager::Client::new(&aws).put_secret_value().secret_id(format!("{stack}/config"));
     let written = put.secret_string(secret).send().await.map_err(|error| StoreError::call("PutSecretValue", &error));
     written.with_context(|| hint("the secret"))?;
+    paylatch_gateway::keep_daily(&table, &config.policy).await.with_context(|| hint("the daily tasks"))?;
     println!("Pushed to `{stack}`. Products: {}. The functions take it up within a minute.", config.products.len());
     Ok(())
 }

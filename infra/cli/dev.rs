@@ -85,6 +85,7 @@ pub(crate) async fn start(options: &Options) -> anyhow::Result<String> {
     paylatch_gateway::stock(&storage.table, &config.policy, &config.products)
         .await
         .context("cannot store the products")?;
+    paylatch_gateway::keep_daily(&storage.table, &config.policy).await.context("cannot queue the daily tasks")?;
 
     let sweep_every = config.sweep_every;
     let (functions, routes) = if options.watch.is_some() {

@@ -90,9 +90,12 @@ async fn purchase(around: &Surroundings, seed: u64) {
     }
 }
 
-/// An order whose first session never opened keeps a timer for its deadline, hours away.
+/// An order whose first session never opened keeps a timer for its deadline, hours away. So is the day's end.
 fn is_owed(task: &Value) -> bool {
-    task["status"] != "succeeded" && task["status"] != "withdrawn" && task["kind"] != "expire_order"
+    task["status"] != "succeeded"
+        && task["status"] != "withdrawn"
+        && task["kind"] != "expire_order"
+        && task["kind"] != "close_day"
 }
 
 fn order_view(file: &Value) -> OrderView {
@@ -171,6 +174,12 @@ async fn audit(around: &Surroundings, files: &[Value]) -> Result<(), String> {
         )?;
     }
     files.iter().try_for_each(|file| auditor.order_stored(order_view(file)))?;
+
+    let row = |row: &Value| {
+        let [order_no, kind, currency] = ["order_no", "kind", "currency"].map(|field| text(&row[field]));
+        paylatch_auditor::LedgerRow { order_no, kind, minor: row["amount_minor"].as_i64().unwrap(), currency }
+    };
+    auditor.ledger_at_rest(&list(&around.api.all("ledger").await).iter().map(row).collect::<Vec<_>>())?;
 
     let (tasks, events) = (around.api.all("tasks").await, around.api.all("events").await);
     let unfinished = list(&tasks).iter().filter(|task| is_owed(task));

@@ -162,6 +162,9 @@ async fn pending_reads_as_confirming_a_decline_offers_another_try_and_paid_leads
     market.api.until(&sale, "payment_status", "payment_failed").await;
     let page = tab.page("").await;
     assert!(page.contains("was declined") && page.contains("Try again with Stripe") && !page.contains("under way"));
+    // A second card may have gone through on the channel's page, which sends the buyer back before it tells us.
+    let page = tab.page(&format!("order_no={}", sale.no)).await;
+    assert!(page.contains("Confirming your payment") && !page.contains("was declined"));
     tab.submit("method=usdt&seen=2").await;
     assert!(tab.page("choose=1").await.contains("may still be under way"));
     tab.submit("method=wechatpay&seen=3&force=true").await;

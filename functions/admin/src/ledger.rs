@@ -10,7 +10,7 @@ use paylatch_gateway::{
     Page,
     api::{
         Paged,
-        operator::{LedgerRow, all},
+        operator::LedgerRow,
         requests::{LedgerFilter, LedgerFormat},
     },
     ledger_csv,
@@ -35,7 +35,9 @@ pub async fn list(Operator(gateway): Operator, filter: Filtered<LedgerFilter>) -
         return Err(ApiError::bad_request("to: must not be before from"));
     }
     let Page { items, next_cursor } = gateway.ledger(&times, cursor, limit).await?;
-    let data = all::<Entry, LedgerRow>(&items);
+    let entries: Vec<_> = items.iter().filter_map(Entry::within).collect();
+    let fees = gateway.fees(&entries).await?;
+    let data: Vec<_> = entries.into_iter().zip(fees).map(|(entry, fee)| LedgerRow { fee, ..entry.into() }).collect();
     if format != Some(LedgerFormat::Csv) {
         return Ok(Json(Paged { data, next_cursor }).into_response());
     }

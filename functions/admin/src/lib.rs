@@ -1,6 +1,7 @@
 //! The operator API and the console, behind the admin token.
 
 mod actions;
+mod books;
 mod console;
 mod ledger;
 mod lists;
@@ -35,6 +36,9 @@ pub fn routes() -> Router<Deployment> {
         .route("/api/v2/admin/refunds", post(actions::refund))
         .route("/api/v2/admin/products", get(lists::list::<Product, ProductRow>).put(products::put))
         .route("/api/v2/admin/ledger", get(ledger::list))
+        .route("/api/v2/admin/reconciliations", post(books::start))
+        .route("/api/v2/admin/reconciliations/{account}/{date}", get(books::view))
+        .route("/api/v2/admin/statements", post(books::upload))
         .route("/api/v2/admin/setup", get(setup))
         .route("/api/v2/admin/probe", post(actions::probe))
         .merge(console::routes())

@@ -5,6 +5,7 @@ mod doctor;
 mod import;
 mod ledger;
 mod output;
+mod reconcile;
 mod replay;
 
 use std::path::PathBuf;
@@ -36,6 +37,13 @@ pub enum Command {
     Ledger {
         #[command(flatten)]
         options: ledger::Options,
+        #[command(flatten)]
+        client: Client,
+    },
+    /// Check an account's day against the channel's own record. Exits non-zero on a difference
+    Reconcile {
+        #[command(flatten)]
+        options: reconcile::Options,
         #[command(flatten)]
         client: Client,
     },
@@ -195,6 +203,7 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
             Products::Import { file, dry_run } => import::run(&client, &file, dry_run).await,
         },
         Command::Ledger { options, client } => ledger::run(&client, &options).await,
+        Command::Reconcile { options, client } => reconcile::run(&client, &options).await,
         Command::Doctor { alerts, client } => doctor::run(&client, alerts).await,
     }
 }

@@ -8,7 +8,7 @@ use reqwest::header::HeaderMap;
 use serde::Deserialize;
 use url::Url;
 
-use crate::{http::Http, settings::Invalid};
+use crate::{http::Http, settings::Invalid, statement::Statements};
 
 /// One account at one channel.
 #[async_trait]
@@ -71,6 +71,10 @@ pub trait Channel: Send + Sync {
     fn watching(&self) -> Option<&dyn Watching> {
         None
     }
+
+    fn statements(&self) -> Option<&dyn Statements> {
+        None
+    }
 }
 
 #[async_trait]
@@ -94,7 +98,7 @@ pub trait Refunds: Send + Sync {
     /// Called until the refund has a result. However often that is, the channel must pay out once for `refund.no`.
     async fn send(&self, http: &Http, payout: &Payout, callback_url: &Url) -> Result<RefundAnswer, Failure>;
 
-    /// For a channel whose callbacks give only a [`RefundLead`].
+    /// For a channel whose callbacks or statements give only a [`RefundLead`]. `RefundUnconfirmed` if it has no such refund.
     async fn find(&self, _http: &Http, _lead: &RefundLead) -> Result<RefundFact, Failure> {
         Err(FailureName::NotConfigured.into())
     }

@@ -1,13 +1,16 @@
 //! The one HTTP client for calls to channels and receivers: bounded in time and size, and never redirected.
 
-use std::{sync::OnceLock, time::Duration};
+use std::{fs::File, io::Write, sync::OnceLock, time::Duration};
 
 use paylatch_domain::model::{Failure, FailureName};
 use reqwest::{Client, Method, RequestBuilder, StatusCode, header::HeaderMap, redirect};
 use url::Url;
 
+use crate::{bill::MAX_BILL_BYTES, sheet::SheetError, statement::Unfetched};
+
 /// A longer reply is cut here, and so fails to parse.
 const MAX_REPLY_BYTES: usize = 2 << 20;
+const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(25);
 
 #[derive(Debug)]
 pub struct Http {
@@ -28,6 +31,38 @@ impl Http {
         Self { client: OnceLock::new(), timeout }
     }
 
+    fn client(&self) -> Result<&Client, Failure> {
+        let client = self.client.get_or_init(|| {
+            let client = Client::builder().redirect(redirect::Policy::none()).no_proxy().timeout(self.timeout);
+            client.user_agent(concat!("paylatch/", env!("CARGO_PKG_VERSION"))).build().ok()
+        });
+        client.as_ref().ok_or_else(|| FailureName::Unreachable.with_code("no_root_certificates"))
+    }
+
+    /// Gets a statement into a temporary file, and hands each piece to `see` on the way.
+    pub(crate) async fn download(
+        &self,
+        url: Url,
+        fill: impl FnOnce(RequestBuilder) -> RequestBuilder,
+        mut see: impl FnMut(&[u8]),
+    ) -> Result<File, Unfetched> {
+        let mut response = fill(self.client()?.get(url).timeout(DOWNLOAD_TIMEOUT)).send().await.map_err(failure)?;
+        if !response.status().is_success() {
+            return Err(FailureName::HttpStatus.with_code(response.status().as_u16()).into());
+        }
+        let no_room = |_| FailureName::Unreachable.with_code("no_temporary_file");
+        let (mut file, mut size) = (tempfile::tempfile().map_err(no_room)?, 0);
+        while let Some(chunk) = response.chunk().await.map_err(failure)? {
+            size += chunk.len() as u64;
+            if size > MAX_BILL_BYTES {
+                return Err(Unfetched::Refused(SheetError("is larger than 128 MiB".to_owned())));
+            }
+            see(&chunk);
+            file.write_all(&chunk).map_err(no_room)?;
+        }
+        Ok(file)
+    }
+
     /// Errors carry a name only, since `reqwest`'s own would show the URL and any secret in it.
     pub async fn send(
         &self,
@@ -35,15 +70,7 @@ impl Http {
         url: Url,
         fill: impl FnOnce(RequestBuilder) -> RequestBuilder,
     ) -> Result<HttpReply, Failure> {
-        let client = self.client.get_or_init(|| {
-            let client = Client::builder().redirect(redirect::Policy::none()).no_proxy().timeout(self.timeout);
-            client.user_agent(concat!("paylatch/", env!("CARGO_PKG_VERSION"))).build().ok()
-        });
-        let client = client.as_ref().ok_or_else(|| FailureName::Unreachable.with_code("no_root_certificates"))?;
-        let failure = |error: reqwest::Error| {
-            Failure::from(if error.is_timeout() { FailureName::Timeout } else { FailureName::Unreachable })
-        };
-        let mut response = fill(client.request(method, url)).send().await.map_err(failure)?;
+        let mut response = fill(self.client()?.request(method, url)).send().await.map_err(failure)?;
         let mut body = Vec::new();
         while body.len() < MAX_REPLY_BYTES
             && let Some(chunk) = response.chunk().await.map_err(failure)?
@@ -52,4 +79,8 @@ impl Http {
         }
         Ok(HttpReply { status: response.status(), headers: std::mem::take(response.headers_mut()), body })
     }
+}
+
+fn failure(error: reqwest::Error) -> Failure {
+    Failure::from(if error.is_timeout() { FailureName::Timeout } else { FailureName::Unreachable })
 }

@@ -1,6 +1,7 @@
 //! The ways to be paid. A channel's quirks end at its module: beyond it there are only facts and answers.
 
 mod alipay;
+pub mod bill;
 mod channel;
 mod china;
 mod clink;
@@ -12,6 +13,7 @@ pub mod registry;
 pub mod settings;
 pub mod sheet;
 pub mod signature;
+pub mod statement;
 mod stripe;
 mod usdt;
 mod wechatpay;

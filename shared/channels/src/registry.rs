@@ -1,20 +1,23 @@
 //! The only place that names a concrete channel.
 
-use std::sync::Arc;
+use std::{fs::File, sync::Arc};
 
 use serde_json::{Map, Value};
 
 use crate::{
     Channel,
-    alipay::Alipay,
+    alipay::{self, Alipay},
+    bill::{Bill, Expected},
     clink::Clink,
     fake::Fake,
     settings::{self, Invalid},
+    sheet::SheetError,
     stripe::Stripe,
     usdt::Usdt,
-    wechatpay::WechatPay,
+    wechatpay::{self, WechatPay},
 };
 
+type ReadBill = fn(File, &Expected<'_>) -> Result<Bill, SheetError>;
 type Built = Result<Arc<dyn Channel>, Invalid>;
 
 pub struct Entry {
@@ -25,15 +28,41 @@ pub struct Entry {
     pub local_only: bool,
     /// Builds an account from those keys of its configuration that belong to the channel.
     pub build: fn(Map<String, Value>) -> Built,
+    /// For a channel whose statement can be downloaded by hand.
+    pub read_bill: Option<ReadBill>,
 }
 
 pub const CHANNELS: &[Entry] = &[
-    Entry { name: "clink", titles: ["Clink", "Clink"], local_only: false, build: build::<Clink> },
-    Entry { name: "stripe", titles: ["Stripe", "Stripe"], local_only: false, build: build::<Stripe> },
-    Entry { name: "alipay", titles: ["Alipay", "支付宝"], local_only: false, build: build::<Alipay> },
-    Entry { name: "wechatpay", titles: ["WeChat Pay", "微信支付"], local_only: false, build: build::<WechatPay> },
-    Entry { name: "usdt", titles: ["USDT (TRC-20)", "USDT（TRC-20）"], local_only: false, build: build::<Usdt> },
-    Entry { name: "fake", titles: ["Test payment", "测试支付"], local_only: true, build: build::<Fake> },
+    Entry { name: "clink", titles: ["Clink", "Clink"], local_only: false, build: build::<Clink>, read_bill: None },
+    Entry { name: "stripe", titles: ["Stripe", "Stripe"], local_only: false, build: build::<Stripe>, read_bill: None },
+    Entry {
+        name: "alipay",
+        titles: ["Alipay", "支付宝"],
+        local_only: false,
+        build: build::<Alipay>,
+        read_bill: Some(alipay::read_bill),
+    },
+    Entry {
+        name: "wechatpay",
+        titles: ["WeChat Pay", "微信支付"],
+        local_only: false,
+        build: build::<WechatPay>,
+        read_bill: Some(wechatpay::read_bill),
+    },
+    Entry {
+        name: "usdt",
+        titles: ["USDT (TRC-20)", "USDT（TRC-20）"],
+        local_only: false,
+        build: build::<Usdt>,
+        read_bill: None,
+    },
+    Entry {
+        name: "fake",
+        titles: ["Test payment", "测试支付"],
+        local_only: true,
+        build: build::<Fake>,
+        read_bill: None,
+    },
 ];
 
 pub fn find(name: &str) -> Option<&'static Entry> {

@@ -97,7 +97,9 @@ fn encoding_of(head: &[u8]) -> Result<&'static Encoding, SheetError> {
     }
     let mut detector = EncodingDetector::new();
     detector.feed(head, false);
-    match detector.guess(Some(b"cn"), false) {
+    // Accented Latin can be valid GBK too, so the hint only chooses among the encodings of East Asia.
+    let unhinted = detector.guess(None, false);
+    match if unhinted.is_single_byte() { unhinted } else { detector.guess(Some(b"cn"), false) } {
         guess if guess == GBK => Ok(GBK),
         guess => {
             Err(SheetError(format!("looks like {}, not UTF-8, UTF-16 or GBK: save it as CSV in UTF-8", guess.name())))
@@ -142,7 +144,8 @@ impl<'a> Sheet<'a> {
     }
 
     pub fn column(&self, name: &str) -> Option<usize> {
-        self.header.iter().position(|own| *own == plain(name))
+        let name = plain(name);
+        self.header.iter().position(|own| *own == name)
     }
 
     /// Up to the last column that has a name.

@@ -120,6 +120,11 @@ impl Draft<'_> {
         self.relied_on.clear();
     }
 
+    /// How many items the commit holds so far, at most.
+    pub(crate) fn size(&self) -> usize {
+        self.written.len() + self.relied_on.iter().filter(|key| !self.written.contains_key(key)).count()
+    }
+
     pub(crate) fn note(&mut self, ruling: Ruling) {
         self.rulings.push(ruling);
     }

@@ -14,7 +14,7 @@ const PAGE: usize = 1000;
 /// Adds or replaces products by sku. Each hundred is one commit, and repeating it is safe.
 pub async fn stock(table: &Table, policy: &Policy, products: &[Product]) -> Result<(), Error> {
     for batch in products.chunks(MAX_PRODUCTS_PER_COMMIT) {
-        transact::commit(table, policy, 0, |draft| catalogue::stock(draft, batch)).await?;
+        transact::commit(table, policy, Default::default(), 0, |draft| catalogue::stock(draft, batch)).await?;
     }
     Ok(())
 }

@@ -6,11 +6,11 @@ use paylatch_domain::model::*;
 use crate::{Gateway, api::requests::AlertTarget, webhooks::Webhook};
 
 impl Gateway {
-    pub(crate) async fn perform(&self, errand: &Errand) -> Reply {
-        self.try_to_perform(errand).await.unwrap_or_else(Reply::Failed)
+    pub(crate) async fn perform(&self, errand: &Errand, hops: u8) -> Reply {
+        self.try_to_perform(errand, hops).await.unwrap_or_else(Reply::Failed)
     }
 
-    async fn try_to_perform(&self, errand: &Errand) -> Result<Reply, Failure> {
+    async fn try_to_perform(&self, errand: &Errand, hops: u8) -> Result<Reply, Failure> {
         let http = &self.http;
         Ok(match errand {
             Errand::Deliver(delivery) => {
@@ -41,6 +41,7 @@ impl Gateway {
                 let watching = self.config.channel(source)?.watching().ok_or(FailureName::NotConfigured)?;
                 Reply::Scan(watching.scan(http, request).await?)
             }
+            Errand::Reconcile(day) => self.carry_on(day, hops).await.map(|()| Reply::Accepted)?,
             Errand::CloseSession(source, session) => {
                 self.config.channel(source)?.closing().ok_or(FailureName::NotConfigured)?.close(http, session).await?;
                 Reply::Accepted
@@ -48,7 +49,7 @@ impl Gateway {
         })
     }
 
-    fn queries(&self, source: &Source) -> Result<&dyn Queries, Failure> {
+    pub(crate) fn queries(&self, source: &Source) -> Result<&dyn Queries, Failure> {
         Ok(self.config.channel(source)?.queries().ok_or(FailureName::NotConfigured)?)
     }
 

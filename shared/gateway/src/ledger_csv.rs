@@ -7,8 +7,20 @@ use paylatch_domain::model::{Currency, OrderNo};
 
 use crate::api::operator::LedgerRow;
 
-const HEADER: [&str; 10] =
-    ["at", "kind", "amount_minor", "currency", "order_no", "biz_ref", "method", "account", "provider_ref", "amount"];
+const HEADER: [&str; 12] = [
+    "at",
+    "kind",
+    "amount_minor",
+    "currency",
+    "order_no",
+    "biz_ref",
+    "method",
+    "account",
+    "provider_ref",
+    "amount",
+    "fee",
+    "fee_currency",
+];
 
 pub struct LedgerCsv<W: Write> {
     writer: csv::Writer<W>,
@@ -36,6 +48,8 @@ impl<W: Write> LedgerCsv<W> {
             as_text(row.account.as_str()),
             as_text(&row.provider_ref),
             major(row.amount_minor.into(), row.currency),
+            row.fee.as_ref().map(|fee| fee.amount.to_string()).unwrap_or_default(),
+            row.fee.as_ref().map(|fee| fee.currency.to_string()).unwrap_or_default(),
         ])?;
         Ok(())
     }

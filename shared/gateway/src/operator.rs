@@ -50,7 +50,7 @@ impl Gateway {
 
     /// Oldest first.
     pub async fn ledger(&self, times: &Range<Timestamp>, cursor: Option<&str>, limit: usize) -> Result<Page, Error> {
-        Ok(self.table.list_between(LEDGER, times, cursor, limit).await?)
+        Ok(self.table.list_between(&[LEDGER], times, cursor, limit).await?)
     }
 
     pub async fn order_file(&self, order_no: &OrderNo) -> Result<OrderFile, Error> {

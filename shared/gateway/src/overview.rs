@@ -87,20 +87,20 @@ impl Gateway {
     }
 
     async fn backlog(&self, kind: Kind, status: &'static str) -> Result<Backlog, Error> {
-        let (shelf, always) = (Shelf { kind, status }, always());
+        let (shelves, always) = ([Shelf { kind, status }], always());
         let ((count, is_whole), oldest) = try_join!(
-            self.table.count(shelf, &always, MAX_COUNTED),
-            self.table.list_between(shelf, &always, None, SHOWN)
+            self.table.count(shelves[0], &always, MAX_COUNTED),
+            self.table.list_between(&shelves, &always, None, SHOWN)
         )?;
         Ok(Backlog { count, is_whole, oldest: oldest.items })
     }
 
     /// Without those that never finish.
     async fn oldest_tasks(&self) -> Result<Vec<Item>, Error> {
-        let limit = SHOWN + self.config.policy.accounts.len();
+        let limit = SHOWN + 2 * self.config.policy.accounts.len();
         let page =
-            self.table.list_between(Shelf { kind: Kind::Task, status: "pending" }, &always(), None, limit).await?;
-        let ends = |item: &Item| Task::within(item).is_some_and(|task| task.work.kind() != TaskKind::WatchAccount);
+            self.table.list_between(&[Shelf { kind: Kind::Task, status: "pending" }], &always(), None, limit).await?;
+        let ends = |item: &Item| Task::within(item).is_some_and(|task| !task.work.kind().never_finishes());
         Ok(page.items.into_iter().filter(ends).take(SHOWN).collect())
     }
 }

@@ -33,6 +33,10 @@ impl Gateway {
                     .ok()
                     .filter(|_| account.pool.is_none())
                     .map(String::from),
+                merchant_id: config
+                    .channel(&account.source)
+                    .ok()
+                    .and_then(|channel| Some(channel.statements()?.merchant_id()?.to_owned())),
                 events: events.iter().map(|event| (*event).to_owned()).collect(),
             }
         };

@@ -25,7 +25,7 @@ impl Gateway {
             None
         } else {
             tokio::select! {
-                reply = self.perform(&job.errand) => Some(reply),
+                reply = self.perform(&job.errand, message.hops) => Some(reply),
                 () = self.hold_lease(&job) => None,
             }
         };

@@ -35,7 +35,17 @@ impl Gateway {
         hops: u8,
         rule: impl Fn(&mut Draft<'_>) -> Result<T, Halt>,
     ) -> Result<T, Error> {
-        let (result, rings) = commit(&self.table, &self.config.policy, hops, rule).await?;
+        self.transact_from(Snapshot::new(), hops, rule).await
+    }
+
+    /// With items that have been read already.
+    pub(crate) async fn transact_from<T>(
+        &self,
+        snapshot: Snapshot,
+        hops: u8,
+        rule: impl Fn(&mut Draft<'_>) -> Result<T, Halt>,
+    ) -> Result<T, Error> {
+        let (result, rings) = commit(&self.table, &self.config.policy, snapshot, hops, rule).await?;
         match tokio::time::timeout(RING_TIMEOUT, self.queue.ring(&rings)).await {
             Ok(Ok(())) => {}
             Ok(Err(error)) => tracing::warn!(%error, "the queue is down; the sweeper will ring"),
@@ -48,10 +58,11 @@ impl Gateway {
 pub(crate) async fn commit<T>(
     table: &Table,
     policy: &Policy,
+    mut snapshot: Snapshot,
     hops: u8,
     rule: impl Fn(&mut Draft<'_>) -> Result<T, Halt>,
 ) -> Result<(T, Vec<Ring>), Error> {
-    let (mut snapshot, mut rings, mut store_errors) = (Snapshot::new(), Vec::new(), 0);
+    let (mut rings, mut store_errors) = (Vec::new(), 0);
     for round in 0..MAX_COMMITS {
         let decision = read_and_decide(table, policy, &mut snapshot, &rule).await?;
         if decision.commit.writes.is_empty() {

@@ -81,7 +81,9 @@ impl From<Refusal> for ApiError {
             | TotalTooLarge
             | RefundCurrency(_) => StatusCode::BAD_REQUEST,
             NonceUsed | AnotherSystems => StatusCode::UNAUTHORIZED,
-            ProductNotFound | OrderNotFound | RefundNotFound | CaseNotFound | TaskNotFound => StatusCode::NOT_FOUND,
+            ProductNotFound | OrderNotFound | RefundNotFound | CaseNotFound | TaskNotFound | ReconciliationNotFound => {
+                StatusCode::NOT_FOUND
+            }
             RequestInProgress | PriceChanged(_) | OrderNotPending | PaymentInProgress | TooManySessions => {
                 StatusCode::CONFLICT
             }

@@ -22,9 +22,19 @@ pub struct Switches {
     pub stall_refunds: bool,
     /// How long after a refund the payment's own status shows it.
     pub refund_lag_ms: u16,
+    /// A statement that is a file is not ready yet.
+    pub withhold_statements: bool,
+    /// Only its first half arrives.
+    pub cut_statements: bool,
 }
 
 impl Switches {
+    /// A statement's file, as it is to be served.
+    pub(crate) fn damage(self, mut file: Vec<u8>) -> Vec<u8> {
+        file.truncate(if self.cut_statements { file.len() / 2 } else { file.len() });
+        file
+    }
+
     /// The callbacks of one action, as they are to be sent.
     pub(crate) fn disorder<T: Clone>(self, mut callbacks: Vec<T>) -> Vec<T> {
         if self.drop_callbacks {

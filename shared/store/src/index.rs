@@ -153,6 +153,7 @@ pub(crate) fn expiry(item: &Item) -> Option<Timestamp> {
             TaskState::Succeeded(at) | TaskState::Withdrawn(at) => Some(at + KEEP_FINISHED),
             _ => None,
         },
+        Item::Batch(batch) => Some(batch.expires_at),
         Item::Nonce(nonce) => Some(nonce.expires_at),
         Item::Request(request) => Some(request.expires_at),
         _ => None,

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, ops::Range, time::Duration};
 
 use aws_sdk_dynamodb::types::{AttributeValue, KeysAndAttributes};
 use futures::future::try_join_all;
-use paylatch_domain::model::*;
+use paylatch_domain::{Snapshot, model::*};
 
 use crate::{
     Shelf, StoreError, Table,
@@ -52,16 +52,22 @@ impl Table {
         self.page(SHELF, partitions, Walk::Back(cursor), limit).await
     }
 
-    /// A page of the shelf's items of these times, oldest first.
+    /// A page of the shelves' items of these times, oldest first.
     pub async fn list_between(
         &self,
-        shelf: Shelf,
+        shelves: &[Shelf],
         times: &Range<Timestamp>,
         cursor: Option<&str>,
         limit: usize,
     ) -> Result<Page, StoreError> {
         let (from, to) = bounds(times, cursor);
-        self.page(SHELF, shelf.partitions().collect(), Walk::Between(&from, &to), limit).await
+        self.page(
+            SHELF,
+            shelves.iter().flat_map(|shelf| shelf.partitions()).collect(),
+            Walk::Between(&from, &to),
+            limit,
+        )
+        .await
     }
 
     /// How many of the shelf's items are of these times, and whether that is all: it counts about `most` at most.
@@ -186,6 +192,18 @@ impl Table {
         Ok(items)
     }
 
+    /// The items with their versions, for a decision that will read them all.
+    pub async fn snapshot(&self, keys: &[Key]) -> Result<Snapshot, StoreError> {
+        let mut snapshot: Snapshot = keys.iter().map(|key| (key.clone(), None)).collect();
+        let distinct: Vec<_> = snapshot.keys().collect();
+        for row in try_join_all(distinct.chunks(BATCH).map(|batch| self.rows(batch))).await?.into_iter().flatten() {
+            let Some(key) = codec::key_of(&row) else { continue };
+            let stored = self.assemble(&key, &row).await?;
+            snapshot.insert(key, Some(stored));
+        }
+        Ok(snapshot)
+    }
+
     async fn rows(&self, keys: &[&Key]) -> Result<Vec<Row>, StoreError> {
         let keys = keys.iter().map(|key| Row::from([(KEY.to_owned(), AttributeValue::S(key.to_string()))]));
         let mut wanted = KeysAndAttributes::builder().set_keys(Some(keys.collect())).consistent_read(true).build().ok();
@@ -206,6 +224,6 @@ impl Table {
 
 /// A sort key goes on past its time, so the bare end time leaves the end out. `~` sorts after all that a key holds.
 fn bounds(times: &Range<Timestamp>, after: Option<&str>) -> (String, String) {
-    let past_cursor = after.map(|cursor| format!("{cursor}~")).unwrap_or_default();
+    let past_cursor = after.filter(|cursor| !cursor.is_empty()).map(|cursor| format!("{cursor}~")).unwrap_or_default();
     (index::sortable(times.start).max(past_cursor), index::sortable(times.end))
 }

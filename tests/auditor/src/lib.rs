@@ -3,10 +3,13 @@
 //! It is told of each thing as it happens and checks it there and then. [`Auditor::at_rest`] checks that nothing is
 //! missing. It speaks the words of the public API, and knows nothing of how the gateway works.
 
+mod ledger;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
+
+pub use ledger::LedgerRow;
 
 /// A broken promise, in words.
 pub type Finding = Result<(), String>;
@@ -18,6 +21,7 @@ macro_rules! require {
         }
     };
 }
+use require;
 
 /// Money, as the channel took it or as the gateway recorded it.
 #[derive(Debug, Clone, PartialEq)]
@@ -74,6 +78,8 @@ struct Dossier {
     paid_out: BTreeSet<String>,
     /// Each dispute at the channel: its attempt, and whether it has closed.
     disputes: BTreeMap<String, (String, bool)>,
+    /// What each lost dispute took back: its attempt, and how much.
+    lost: BTreeMap<String, (String, u64)>,
     /// Attempts that an operator has accepted as the payment.
     accepted_surplus: BTreeSet<String>,
     /// A person has been told that the channel cannot be followed on this order.

@@ -109,3 +109,17 @@ fn it_finds_a_dispute_unheard_or_a_case_resolved_twice() {
     auditor.case_resolved("c", None).unwrap();
     finds(auditor.case_resolved("c", None), "resolved twice");
 }
+
+#[test]
+fn it_finds_a_ledger_that_does_not_sum_to_what_the_channel_holds() {
+    let row = |kind: &str, minor| LedgerRow { order_no: "o".into(), kind: kind.into(), minor, currency: "USD".into() };
+    let mut auditor = fulfilled();
+    assert_eq!(auditor.ledger_at_rest(&[row("payment", 100)]), Ok(()));
+    finds(auditor.ledger_at_rest(&[]), "which records");
+    finds(auditor.ledger_at_rest(&[row("payment", 100), row("refund", -1)]), "which records");
+    finds(auditor.ledger_at_rest(&[row("surplus", 100)]), "0 payments");
+    finds(auditor.ledger_at_rest(&[LedgerRow { order_no: "p".into(), ..row("payment", 1) }]), "of no order");
+    auditor.channel_lost_dispute("o", "A", "d", 100);
+    finds(auditor.ledger_at_rest(&[row("payment", 100)]), "and the channel");
+    assert_eq!(auditor.ledger_at_rest(&[row("payment", 100), row("dispute_lost", -100)]), Ok(()));
+}

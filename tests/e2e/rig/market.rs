@@ -11,6 +11,7 @@ retry_base = "20ms"
 retry_cap = "200ms"
 http_timeout = "20s"
 sweep_every = "100ms"
+day_edge = "1ms"
 [alerts]
 pager_url = "{receiver}/pager"
 "#;
@@ -63,7 +64,7 @@ impl Market {
             ("sandbox-admin-token", "admin-token"),
             ("sandbox-shop-secret", "shop-secret"),
             (&format!("{url}/shop/events"), "{receiver}/shop"),
-            ("poll_after = \"5s\"\nsweep_every = \"5s\"\n", FAST),
+            ("poll_after = \"5s\"\nsweep_every = \"5s\"\nday_edge = \"1s\"\n", FAST),
         ];
         let config = edited(&edited(&sandbox.config, &joins), edits);
         around.config = config.replace("{receiver}", &around.receiver.url).replace("{url}", &url);
@@ -123,6 +124,23 @@ impl Market {
         answer(self.api.signed(&shop(), "/api/v2/refunds", body)).await.data()
     }
 
+    /// An order that is paid and fulfilled.
+    pub async fn sell<S: Simulator>(&self, simulator: &S, method: &str) -> Created {
+        let (order, _) = self.buy(json!({ "method": method })).await;
+        act(simulator, &order, Act::Pay);
+        self.fulfilled(&order).await;
+        order
+    }
+
+    /// Runs `paylatch reconcile`. Gives whether it succeeded, its report, and its errors.
+    pub async fn reconcile(&self, arguments: &[&str]) -> (bool, Value, String) {
+        // What was booked in the last moment would be left to the next day.
+        tokio::time::sleep(Duration::from_millis(5)).await;
+        let arguments = [&["reconcile", "--json", "--timeout", "120"], arguments].concat();
+        let (passed, report, errors) = self.api.command(&std::env::temp_dir(), &arguments).await;
+        (passed, serde_json::from_str(&report).unwrap_or_default(), errors)
+    }
+
     /// Asserts that nothing needs a person.
     pub async fn is_quiet(&self) {
         assert_eq!((self.api.all("cases").await, self.api.all("tasks?status=failed").await), (json!([]), json!([])));
@@ -152,4 +170,13 @@ pub async fn called<S: Simulator>(simulator: &S, text: &str, count: usize) {
 
 pub fn calls<S: Simulator>(simulator: &S, text: &str) -> usize {
     simulator.traffic().calls.iter().filter(|call| call.contains(text)).count()
+}
+
+/// The date at a channel. Close to its midnight, this waits for the new day, so that a test falls within one.
+pub async fn today(method: &str) -> paylatch_domain::model::Day {
+    use paylatch_domain::model::{Day, Timestamp};
+    let offset = if ["alipay", "wechatpay"].contains(&method) { 8 } else { 0 };
+    let left = Day::of(Timestamp(now_ms()), offset).times(offset).end.0 - now_ms();
+    tokio::time::sleep(Duration::from_millis(if left < 120_000 { left as u64 + 1000 } else { 0 })).await;
+    Day::of(Timestamp(now_ms()), offset)
 }

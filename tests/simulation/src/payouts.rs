@@ -127,7 +127,8 @@ impl World {
         }
         let Payment { source, order_no, .. } = self.payouts.balance(&fact.attempt).payment.clone();
         if fact.result == RefundResult::Succeeded && self.chance(20) {
-            let lead = RefundLead { order_no, attempt: fact.attempt.clone(), refund: fact.refund.clone() };
+            let lead =
+                RefundLead { order_no, attempt: fact.attempt.clone(), refund: fact.refund.clone(), request: None };
             self.payouts.hinted.insert(fact.refund.clone(), fact);
             self.emit(&source, Fact::RefundLead(lead));
         } else {
@@ -175,6 +176,10 @@ impl World {
     fn dispute(&mut self, dispute: Dispute) {
         let Payment { source, order_no, .. } = self.payouts.balance(&dispute.attempt).payment.clone();
         if let Some(order_no) = order_no {
+            if dispute.outcome == Some(DisputeOutcome::Lost) {
+                let (attempt, reference) = (dispute.attempt.as_str(), dispute.reference.as_str());
+                self.auditor.channel_lost_dispute(order_no.as_str(), attempt, reference, dispute.amount.minor());
+            }
             let closed = dispute.outcome.is_some();
             self.auditor.channel_disputed(
                 order_no.as_str(),

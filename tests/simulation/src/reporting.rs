@@ -1,6 +1,6 @@
 //! Tells the auditor what the gateway stored and sent, in the words of the API.
 
-use paylatch_auditor::{Charge, Finding, Leftovers, OrderView, Webhook};
+use paylatch_auditor::{Charge, Finding, LedgerRow, Leftovers, OrderView, Webhook};
 use paylatch_domain::{Commit, model::*};
 
 use crate::{tally::Mark, world::World};
@@ -65,7 +65,18 @@ impl World {
         commit.records().try_for_each(|order| self.auditor.order_stored(view(order)))
     }
 
-    pub fn leftovers(&self) -> Leftovers {
+    pub fn audit_at_rest(&self) -> Finding {
+        let row = |entry: &Entry| LedgerRow {
+            order_no: entry.order_no.as_ref().map(OrderNo::to_string).unwrap_or_default(),
+            kind: entry.kind.to_string(),
+            minor: entry.signed_minor(),
+            currency: entry.amount.currency().to_string(),
+        };
+        self.auditor.at_rest(&self.leftovers())?;
+        self.auditor.ledger_at_rest(&self.all().map(row).collect::<Vec<_>>())
+    }
+
+    fn leftovers(&self) -> Leftovers {
         let unfinished = self.all::<Task>().filter(|task| !task.is_finished());
         let waits_on = |event: &Event| (!event.is_closed()).then(|| TaskKey::reprocess(&event.key()).to_string());
         Leftovers {

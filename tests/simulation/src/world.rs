@@ -174,7 +174,7 @@ impl World {
     pub fn run(&mut self) -> Finding {
         self.tally.count(Mark::Total("runs"));
         for _ in 0..MAX_STEPS {
-            let Some(((at, _), step)) = self.agenda.pop_first() else { return self.auditor.at_rest(&self.leftovers()) };
+            let Some(((at, _), step)) = self.agenda.pop_first() else { return self.audit_at_rest() };
             self.now = at;
             self.note(|| format!("{step:?}"));
             match step {

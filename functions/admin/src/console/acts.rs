@@ -33,13 +33,14 @@ pub enum Act {
     Retry,
     Redeliver,
     Ask,
+    Reconcile,
 }
 
 /// From the query when the page is first shown, and then from its form.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Fields {
-    /// A case's or a task's key, a webhook's id, or an order's number.
+    /// A case's or a task's key, a webhook's id, an order's number, or `account/date`.
     target: String,
     seal: String,
     /// Makes a form that is sent twice one refund.
@@ -89,6 +90,11 @@ fn optional<T: std::str::FromStr<Err: std::fmt::Display>>(name: &str, text: &str
     (!text.trim().is_empty()).then(|| field(name, text)).transpose()
 }
 
+fn account_and_day(target: &str) -> Result<(AccountId, Day), ApiError> {
+    let (account, day) = target.split_once('/').unwrap_or_default();
+    Ok((field("account", account)?, field("date", day)?))
+}
+
 /// What to say on the page that an act leads back to.
 pub fn done(query: Option<String>) -> Option<&'static str> {
     (query? == "done").then_some("Done. What it set off may take a few seconds to show.")
@@ -127,6 +133,11 @@ async fn question(console: &Console, act: Act, target: &str) -> Result<Question,
                 format!("It goes with the same body and the same id, {target}."),
                 "Send again",
             )
+        }
+        Act::Reconcile => {
+            let (account, day) = account_and_day(target)?;
+            question.back = format!("{}/books/{account}/{day}", console.base);
+            (format!("Check {day} at {account}?"), "Its statement is fetched and matched. What is missing is booked and announced, and what differs becomes a case.".to_owned(), "Check now")
         }
         Act::Ask => {
             question.back = to_order(&field("order", target)?);
@@ -214,6 +225,10 @@ async fn perform(
         Act::CaseDismiss => Action::Dismiss,
         Act::Retry => return Ok(gateway.retry_task(&field("task", target)?).await.map(drop)?),
         Act::Redeliver => return Ok(gateway.redeliver(target).await.map(drop)?),
+        Act::Reconcile => {
+            let (account, day) = account_and_day(target)?;
+            return Ok(gateway.reconcile(&account, day, Token(rand::random()), None).await.map(drop)?);
+        }
         Act::Ask => return Ok(gateway.ask_channel(&field("order", target)?).await.map(drop)?),
         Act::Refund => {
             let currency = question.left.ok_or(Refusal::OrderNotPaid)?.currency();

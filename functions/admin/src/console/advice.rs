@@ -39,6 +39,15 @@ pub fn on(reason: &Reason) -> &'static str {
         DisputeConflict => {
             "A dispute was reported with another outcome or attempt. Ask the channel, and refund nothing meanwhile."
         }
+        MissingFromBooks => {
+            "The channel's statement lists this, and asking the channel did not bring it into our books. Look it up there. If other applications use the account, mark it shared."
+        }
+        MissingFromStatement => {
+            "Our books have this, and no statement that was read lists it. Look it up at the channel: goods may have gone out for money that never came."
+        }
+        StatementDiffers => {
+            "The channel's record has another amount than our books, or refunds that we never heard of. Ours were left as they were."
+        }
         UnreadableTransaction => {
             "A transaction to one of your addresses has no readable receipt. Look it up in a block explorer."
         }

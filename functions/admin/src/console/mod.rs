@@ -2,6 +2,7 @@
 
 mod acts;
 mod advice;
+mod books;
 mod case;
 mod chart;
 mod lists;
@@ -36,6 +37,8 @@ pub fn routes() -> Router<Deployment> {
         .route("/admin/tasks", list(Kind::Task))
         .route("/admin/events", list(Kind::Event))
         .route("/admin/products", list(Kind::Product))
+        .route("/admin/books", get(books::accounts))
+        .route("/admin/books/{account}/{date}", get(books::day))
         .route("/admin/do/{act}", get(acts::confirm).post(acts::carry_out))
         .route("/admin/console.css", get(async || pages::asset("text/css", &CSS)))
 }
@@ -78,8 +81,9 @@ fn spaced(word: impl ToString) -> String {
 /// The colour of a status.
 fn tone(status: &str) -> &'static str {
     match status {
-        "paid" | "succeeded" | "fulfilled" | "processed" | "resolved" | "active" | "completed" | "won" => "good",
-        "failed" | "payment_failed" | "lost" => "bad",
+        "paid" | "succeeded" | "fulfilled" | "processed" | "resolved" | "active" | "completed" | "won" | "clean"
+        | "repaired" => "good",
+        "failed" | "payment_failed" | "lost" | "differs" | "refused" => "bad",
         "pending" | "processing" | "action_required" | "open" | "opening" => "warn",
         _ => "",
     }

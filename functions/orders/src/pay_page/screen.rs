@@ -66,7 +66,7 @@ impl<'a> Screen<'a> {
             (render, words.title(&session.source.channel), expires_at.since(now).as_secs())
         });
         // A channel sends the buyer back with `order_no`, often before it has told us anything.
-        let came_back = buyer.asked("order_no") && order.newest_session().is_some() && !declined;
+        let came_back = buyer.asked("order_no") && order.newest_session().is_some();
         let stage = match &offer {
             _ if !order.is_pending() => Stage::Ended,
             _ if !order.is_on_sale(now) => Stage::Confirming,

@@ -2,6 +2,7 @@
 //! and the attempt is its `trade_no`.
 
 mod api;
+mod bill;
 mod notices;
 mod refunds;
 mod trades;
@@ -10,11 +11,13 @@ use async_trait::async_trait;
 use paylatch_domain::{model::*, rules::checkout::Opened};
 use serde::Deserialize;
 
+pub(crate) use self::bill::read as read_bill;
 use crate::{
     Acknowledgement, Callback, Capabilities, Channel, Closing, Queries, Refunds, SessionRequest, Verified, china,
     http::Http,
     keys::{Certificates, PrivateKey, PublicKey},
     settings::{Endpoint, Invalid, Several},
+    statement::Statements,
 };
 
 const MAX_FEN: u64 = 10_000_000_000;
@@ -90,6 +93,10 @@ impl Channel for Alipay {
     }
 
     fn queries(&self) -> Option<&dyn Queries> {
+        Some(self)
+    }
+
+    fn statements(&self) -> Option<&dyn Statements> {
         Some(self)
     }
 

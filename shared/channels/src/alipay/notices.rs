@@ -77,7 +77,12 @@ fn fact(notice: &Notice, origin: &Origin, is_refund: bool) -> Result<Fact, Flaw>
         let in_full = || notice.text("out_trade_no").filter(|_| trade_status == "TRADE_CLOSED");
         let Some(request) = notice.text("out_biz_no").or_else(in_full) else { return Ok(Fact::Unhandled) };
         let refund = refunds::reference(&attempt, &request).ok_or(Flaw::MissingId)?;
-        return Ok(Fact::RefundLead(RefundLead { order_no: origin.order_no.clone(), attempt, refund }));
+        return Ok(Fact::RefundLead(RefundLead {
+            order_no: origin.order_no.clone(),
+            attempt,
+            refund,
+            request: request.parse().ok(),
+        }));
     }
     let (at, paid_at) = (notice.time("notify_time").ok_or(Flaw::MissingTime)?, notice.time("gmt_payment"));
     let (status, ending) = match trade_status.as_str() {

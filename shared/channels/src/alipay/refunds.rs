@@ -5,7 +5,7 @@ use paylatch_domain::model::*;
 use serde_json::json;
 use url::Url;
 
-use super::Alipay;
+use super::{Alipay, trades::NO_TRADE};
 use crate::{Refunds, china, http::Http, json::unreadable};
 
 const REFUSALS: [&str; 8] = [
@@ -69,7 +69,12 @@ impl Refunds for Alipay {
     }
 
     async fn find(&self, http: &Http, lead: &RefundLead) -> Result<RefundFact, Failure> {
-        let request = lead.refund.as_str().split_once(':').map_or("", |(_, request)| request);
-        Ok(self.look_up(http, &lead.attempt, request).await?.ok_or(FailureName::RefundUnconfirmed)?)
+        let request = lead.request.as_ref().map_or("", RefundRef::as_str);
+        match self.look_up(http, &lead.attempt, request).await {
+            Err(failure) if failure == FailureName::ChannelRefused.with_code(NO_TRADE) => {
+                Err(FailureName::RefundUnconfirmed.into())
+            }
+            found => Ok(found?.ok_or(FailureName::RefundUnconfirmed)?),
+        }
     }
 }

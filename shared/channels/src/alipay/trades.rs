@@ -22,7 +22,7 @@ const LONGEST_QR: Duration = Duration::from_hours(2);
 const LONGEST: Duration = Duration::from_hours(14 * 24);
 /// How long past its `time_expire` a trade that doesn't exist is still looked for.
 const MARGIN: Duration = Duration::from_mins(5);
-const NO_TRADE: &str = "ACQ.TRADE_NOT_EXIST";
+pub(super) const NO_TRADE: &str = "ACQ.TRADE_NOT_EXIST";
 
 impl Alipay {
     pub(super) async fn create_trade(&self, http: &Http, request: &SessionRequest<'_>) -> Result<Opened, Failure> {

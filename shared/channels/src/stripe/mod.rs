@@ -5,6 +5,7 @@ mod api;
 mod events;
 mod refunds;
 mod sessions;
+mod statement;
 mod wire;
 
 use async_trait::async_trait;
@@ -16,6 +17,7 @@ use crate::{
     http::Http,
     settings::{Endpoint, Invalid, Secret, Secrets},
     signature,
+    statement::Statements,
 };
 
 #[derive(Deserialize)]
@@ -89,6 +91,10 @@ impl Channel for Stripe {
     }
 
     fn queries(&self) -> Option<&dyn Queries> {
+        Some(self)
+    }
+
+    fn statements(&self) -> Option<&dyn Statements> {
         Some(self)
     }
 

@@ -43,6 +43,13 @@ impl Refunds for Stripe {
             Err(rejected) => Ok(RefundAnswer::Refused(rejected.code)),
         }
     }
+
+    async fn find(&self, http: &Http, lead: &RefundLead) -> Result<RefundFact, Failure> {
+        match self.get(http, &["refunds", lead.refund.as_str()], &[]).await? {
+            Err(rejected) if rejected.status == 404 => Err(FailureName::RefundUnconfirmed.into()),
+            found => wire::refund(&found?).map_err(unreadable),
+        }
+    }
 }
 
 impl Stripe {

@@ -3,6 +3,7 @@
 mod address;
 mod receipts;
 mod scan;
+mod statement;
 
 use std::{num::NonZeroU32, time::Duration};
 
@@ -16,6 +17,7 @@ use crate::{
     http::Http,
     json::unreadable,
     settings::{Endpoint, Invalid, Secret, Span},
+    statement::Statements,
 };
 
 const MAINNET_HOST: &str = "api.trongrid.io";
@@ -118,6 +120,10 @@ impl Channel for Usdt {
 
     fn verify(&self, _: &Callback<'_>) -> Option<Verified> {
         None
+    }
+
+    fn statements(&self) -> Option<&dyn Statements> {
+        Some(self)
     }
 
     fn watching(&self) -> Option<&dyn Watching> {

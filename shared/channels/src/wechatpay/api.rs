@@ -59,6 +59,18 @@ impl WechatPay {
         self.base_url.at(&[&["v3"], path].concat())
     }
 
+    pub(super) fn authorization(&self, method: &Method, url: &Url, body: &str) -> String {
+        let (timestamp, nonce) = stamp();
+        let signed = self.sign_lines(&[method.as_str(), &url[Position::BeforePath..], &timestamp, &nonce, body]);
+        let from_cert = self.merchant_cert.as_ref().map(|own| own.first().serial_hex.as_str());
+        let (mch_id, serial_no) =
+            (&self.mch_id, from_cert.or(self.serial_no.as_ref().map(Code::as_str)).unwrap_or_default());
+        format!(
+            "WECHATPAY2-SHA256-RSA2048 mchid=\"{mch_id}\",nonce_str=\"{nonce}\",signature=\"{signed}\",\
+             timestamp=\"{timestamp}\",serial_no=\"{serial_no}\""
+        )
+    }
+
     /// A POST if it has a body. The outer error means that the outcome is unknown.
     pub(super) async fn call(
         &self,
@@ -67,15 +79,8 @@ impl WechatPay {
         body: Option<Value>,
     ) -> Result<Result<Object, Rejected>, Failure> {
         let method = if body.is_some() { Method::POST } else { Method::GET };
-        let (body, (timestamp, nonce)) = (body.map(|body| body.to_string()).unwrap_or_default(), stamp());
-        let signed = self.sign_lines(&[method.as_str(), &url[Position::BeforePath..], &timestamp, &nonce, &body]);
-        let from_cert = self.merchant_cert.as_ref().map(|own| own.first().serial_hex.as_str());
-        let (mch_id, serial_no) =
-            (&self.mch_id, from_cert.or(self.serial_no.as_ref().map(Code::as_str)).unwrap_or_default());
-        let authorization = format!(
-            "WECHATPAY2-SHA256-RSA2048 mchid=\"{mch_id}\",nonce_str=\"{nonce}\",signature=\"{signed}\",\
-             timestamp=\"{timestamp}\",serial_no=\"{serial_no}\""
-        );
+        let body = body.map(|body| body.to_string()).unwrap_or_default();
+        let authorization = self.authorization(&method, &url, &body);
         let reply = http.send(method, url, |request| {
             let request = request.header("authorization", authorization).header("accept", "application/json");
             // This asks for the reply to be signed with that key, and not with a certificate.

@@ -2,6 +2,7 @@
 //! the attempt is its `transaction_id`, which exists only once it is paid.
 
 mod api;
+mod bill;
 mod events;
 mod refunds;
 mod transactions;
@@ -13,11 +14,13 @@ use paylatch_domain::{model::*, rules::checkout::Opened};
 use serde::Deserialize;
 use serde_json::json;
 
+pub(crate) use self::bill::read as read_bill;
 use crate::{
     Acknowledgement, Callback, Capabilities, Channel, Closing, Queries, Refunds, SessionRequest, Verified, china,
     http::Http,
     keys::{Certificates, PrivateKey, PublicKey},
     settings::{Endpoint, Invalid, Secrets},
+    statement::Statements,
 };
 
 #[derive(Deserialize)]
@@ -87,6 +90,10 @@ impl Channel for WechatPay {
     }
 
     fn queries(&self) -> Option<&dyn Queries> {
+        Some(self)
+    }
+
+    fn statements(&self) -> Option<&dyn Statements> {
         Some(self)
     }
 

@@ -71,4 +71,12 @@ impl Refunds for WechatPay {
             created => made(created?),
         }
     }
+
+    async fn find(&self, http: &Http, lead: &RefundLead) -> Result<RefundFact, Failure> {
+        let request = lead.request.as_ref().ok_or(FailureName::RefundUnconfirmed)?;
+        match self.call(http, self.url(&["refund", "domestic", "refunds", request.as_str()]), None).await? {
+            Err(missing) if missing.is("RESOURCE_NOT_EXISTS") => Err(FailureName::RefundUnconfirmed.into()),
+            found => read(&found?, "status").map_err(unreadable),
+        }
+    }
 }

@@ -90,6 +90,9 @@ pub enum Reason {
     LimitReached,
     UnmatchedTransfer,
     UnreadableTransaction,
+    MissingFromBooks,
+    MissingFromStatement,
+    StatementDiffers,
 }
 
 /// Ids, statuses, times, amounts and codes. No type that can hold free text or a buyer's details is [`Evident`].
@@ -102,7 +105,7 @@ macro_rules! evident {
     ($($kind:ty),*) => { $(impl Evident for $kind {})* };
 }
 evident!(OrderNo, RefundNo, SessionNo, SessionRef, AttemptRef, RefundRef, EventId, AccountId, Method, Code, TaskKey);
-evident!(Address, TransactionRef);
+evident!(ClaimKey, Day, Address, TransactionRef);
 evident!(DisputeRef, DisputeOutcome, Money, Reason, Flaw, EndingKind, TaskKind, Failure, u32, u64, i64, &'static str);
 
 impl Evidence {

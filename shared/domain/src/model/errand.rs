@@ -34,6 +34,8 @@ pub enum Errand {
     SendRefund(Source, Payout),
     QueryRefund(Source, RefundLead),
     Scan(Source, ScanRequest),
+    /// Takes the reconciliation as far as there is time for, in commits of its own.
+    Reconcile(DayKey),
 }
 
 /// A refund to be sent under its number, or asked after once the channel has given it an id.

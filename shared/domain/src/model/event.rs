@@ -59,7 +59,11 @@ pub enum Outcome {
 
 impl Event {
     pub fn key(&self) -> EventKey {
-        EventKey(format!("{}:{}", self.source.account, self.id).into())
+        Self::key_at(&self.source, &self.id)
+    }
+
+    pub(crate) fn key_at(source: &Source, id: &EventId) -> EventKey {
+        EventKey(format!("{}:{id}", source.account).into())
     }
 
     pub fn is_closed(&self) -> bool {

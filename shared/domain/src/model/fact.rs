@@ -110,6 +110,8 @@ pub struct RefundLead {
     pub order_no: Option<OrderNo>,
     pub attempt: AttemptRef,
     pub refund: RefundRef,
+    /// The merchant's number for it, at a channel that is asked by that.
+    pub request: Option<RefundRef>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -116,6 +116,7 @@ identifiers! {
     /// A watched channel's id for a transaction.
     TransactionRef(100, VISIBLE);
     SlotKey(200, VISIBLE);
+    DayKey(100, VISIBLE);
     UsageKey(100, VISIBLE);
     EventKey(200, VISIBLE);
     ClaimKey(200, VISIBLE);

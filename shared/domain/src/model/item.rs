@@ -85,6 +85,9 @@ records! {
     Request by Digest = |request| request.idempotency.key.clone();
     Product by Sku = |product| product.sku.clone();
     Entry by ClaimKey = |entry| entry.key.clone();
+    Reconciliation by DayKey = |check| Reconciliation::id(&check.source.account, check.day);
+    Batch by Digest = |batch| Batch::id(batch.run, batch.no);
+    Stated by ClaimKey = |stated| stated.key.clone();
     Usage by UsageKey = |usage| usage.key.clone();
     Reservation by SlotKey = |reservation| reservation.key.clone();
     Cursor by AccountId = |cursor| cursor.account.clone();

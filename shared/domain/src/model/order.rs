@@ -142,6 +142,12 @@ impl Order {
         self.sessions.iter().rfind(|session| session.reference().is_some())
     }
 
+    /// `None` unless the session opened.
+    pub fn handle(&self, no: SessionNo) -> Option<SessionHandle> {
+        let Stage::Opened { reference, expires_at, .. } = self[no].stage.clone() else { return None };
+        Some(SessionHandle { order_no: self.no.clone(), no, reference, expires_at })
+    }
+
     pub(crate) fn next_session(&self) -> SessionNo {
         SessionNo(self.sessions.len() as u8 + 1)
     }

@@ -41,6 +41,8 @@ pub struct Timing {
     pub retry_cap: Duration,
     pub lease: Duration,
     pub http_timeout: Duration,
+    /// How far our time for a movement may be from the time in a statement.
+    pub day_edge: Duration,
 }
 
 impl Default for Timing {
@@ -52,6 +54,7 @@ impl Default for Timing {
             retry_cap: Duration::from_hours(1),
             lease: Duration::from_secs(60),
             http_timeout: Duration::from_secs(10),
+            day_edge: Duration::from_hours(1),
         }
     }
 }
@@ -79,13 +82,29 @@ pub struct Account {
     pub share: Share,
     /// Only a watched account has one.
     pub pool: Option<Pool>,
+    /// `None` if the channel has no record to check ours against.
+    pub books: Option<Books>,
+    /// The zone in which the channel counts its days.
+    pub utc_offset_hours: i8,
 }
 
 impl Account {
     /// Enabled everywhere and without caps, for redirects.
     pub fn new(source: Source, currencies: Vec<Currency>, traits: Traits) -> Self {
         let (render_types, share) = (vec![RenderType::Redirect], Share::default());
-        Self { source, enabled: true, region: None, currencies, render_types, needs: &[], traits, share, pool: None }
+        Self {
+            source,
+            enabled: true,
+            region: None,
+            currencies,
+            render_types,
+            needs: &[],
+            traits,
+            share,
+            pool: None,
+            books: None,
+            utc_offset_hours: 0,
+        }
     }
 }
 

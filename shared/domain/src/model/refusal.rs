@@ -64,6 +64,8 @@ pub enum Refusal {
     CaseNotFound,
     #[error("the case is already resolved")]
     CaseResolved,
+    #[error("this account has no such reconciliation")]
+    ReconciliationNotFound,
     #[error("no task or event has this key; finished ones are kept for 90 days")]
     TaskNotFound,
     #[error("{0}")]

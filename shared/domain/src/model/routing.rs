@@ -33,13 +33,11 @@ pub struct Share {
     /// At most one cap for each currency.
     pub max_payment: Vec<Money>,
     pub max_daily: Vec<Money>,
-    /// The zone in which the channel counts its days.
-    pub utc_offset_hours: i8,
 }
 
 impl Default for Share {
     fn default() -> Self {
-        Self { weight: NonZeroU32::MIN, max_payment: Vec::new(), max_daily: Vec::new(), utc_offset_hours: 0 }
+        Self { weight: NonZeroU32::MIN, max_payment: Vec::new(), max_daily: Vec::new() }
     }
 }
 

@@ -84,10 +84,20 @@ pub enum Work {
     QueryRefund {
         source: Source,
         lead: RefundLead,
+        /// A statement lists it, and its reconciliation judges the answer.
+        stated: bool,
     },
     /// One for each watched account. It never finishes.
     WatchAccount {
         source: Source,
+    },
+    /// One for each account. It starts the reconciliation of `day`, and then waits for the next.
+    CloseDay {
+        source: Source,
+        day: Day,
+    },
+    Reconcile {
+        day: DayKey,
     },
     /// Tells the desk, with the deadline for evidence.
     ReportDispute {
@@ -121,6 +131,8 @@ pub enum Cause {
     Named(u32, Progress),
     /// It was still under way when its session's attempts were listed.
     Listed,
+    /// A statement lists it, and our books do not.
+    Stated,
     /// This event awaits its success.
     Awaited(EventId),
 }
@@ -156,6 +168,9 @@ pub enum FailureName {
     StillWaiting,
     SuccessUnconfirmed,
     RefundUnconfirmed,
+    StatementNotReady,
+    StatementRefused,
+    StoreFailed,
 }
 
 impl FailureName {
@@ -197,6 +212,12 @@ impl TaskKey {
     }
 }
 
+impl TaskKind {
+    pub fn never_finishes(self) -> bool {
+        matches!(self, Self::WatchAccount | Self::CloseDay)
+    }
+}
+
 impl Work {
     pub fn kind(&self) -> TaskKind {
         self.into()
@@ -222,8 +243,11 @@ impl Work {
             Self::ExpireOrder { order_no } | Self::AccountForRefund { order_no } => key(format_args!("{order_no}")),
             Self::ConfirmRefund { refund_no, .. } => key(format_args!("{refund_no}")),
             Self::SendRefund { refund_no, .. } => TaskKey::send_refund(refund_no),
-            Self::QueryRefund { source, lead } => key(format_args!("{}:{}", source.account, lead.refund)),
-            Self::WatchAccount { source } => key(format_args!("{}", source.account)),
+            Self::QueryRefund { source, lead, stated } => {
+                key(format_args!("{}:{}{}", source.account, lead.refund, if *stated { ":stated" } else { "" }))
+            }
+            Self::Reconcile { day } => key(format_args!("{day}")),
+            Self::WatchAccount { source } | Self::CloseDay { source, .. } => key(format_args!("{}", source.account)),
             Self::ReportDispute { claim, .. } => key(format_args!("{claim}")),
             Self::OpenCase { case, .. } => key(format_args!("{case}")),
             Self::Page { task, round, .. } => key(format_args!("{task}:{round}")),
@@ -237,6 +261,7 @@ impl fmt::Display for Cause {
             Self::Success(at) => write!(formatter, "success-{}", at.0),
             Self::Tie(at) => write!(formatter, "tie-{}", at.0),
             Self::Named(seen, progress) => write!(formatter, "named-{seen}-{progress}"),
+            Self::Stated => formatter.write_str("stated"),
             Self::Listed => formatter.write_str("listed"),
             Self::Awaited(event) => write!(formatter, "for-{event}"),
         }

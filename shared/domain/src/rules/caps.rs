@@ -3,8 +3,6 @@
 
 use crate::{Draft, Halt, model::*};
 
-const HOUR_MS: i64 = 3_600_000;
-
 fn cap_on(caps: &[Money], price: Money) -> Option<u64> {
     caps.iter().find(|cap| cap.currency() == price.currency()).map(|cap| cap.minor())
 }
@@ -12,7 +10,7 @@ fn cap_on(caps: &[Money], price: Money) -> Option<u64> {
 /// Today's usage and its cap, if there is one.
 fn today(draft: &Draft<'_>, account: &Account, price: Money) -> Result<Option<(Usage, u64)>, Halt> {
     let Some(cap) = cap_on(&account.share.max_daily, price) else { return Ok(None) };
-    let day = (draft.now.0 + i64::from(account.share.utc_offset_hours) * HOUR_MS).div_euclid(24 * HOUR_MS);
+    let day = Day::of(draft.now, account.utc_offset_hours);
     let key = UsageKey(format!("{}:{}:{day}", account.source.account, price.currency()).into());
     Ok(Some((draft.glance(&key)?.unwrap_or(Usage { key, used_minor: 0 }), cap)))
 }

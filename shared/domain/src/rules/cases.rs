@@ -8,6 +8,10 @@ pub(super) fn open(draft: &mut Draft<'_>, reason: Reason, conflict: &[&str], evi
     open_about(draft, reason, conflict, evidence, None)
 }
 
+pub(super) fn key(reason: Reason, conflict: &[&str]) -> CaseKey {
+    CaseKey(format!("{reason}:{}", Digest::of(conflict)).into())
+}
+
 pub(super) fn open_about(
     draft: &mut Draft<'_>,
     reason: Reason,
@@ -15,7 +19,7 @@ pub(super) fn open_about(
     evidence: Evidence,
     matter: Option<Matter>,
 ) -> Outcome {
-    let key = CaseKey(format!("{reason}:{}", Digest::of(conflict)).into());
+    let key = key(reason, conflict);
     if draft.presume::<Case>(&key).is_none() {
         schedule::queue(draft, Work::OpenCase { case: key.clone(), desk_told: false });
         draft.put(Case {

@@ -1,7 +1,7 @@
 //! The end of an unpaid order, and of sessions that are no longer on offer.
 
 use super::{
-    deliveries, follow_up, queries,
+    deliveries, follow_up,
     schedule::{Plan, Verdict},
 };
 use crate::{Draft, Halt, model::*};
@@ -35,7 +35,7 @@ pub(super) fn run(draft: &mut Draft<'_>, order_no: &OrderNo) -> Result<Verdict, 
 /// The `close_session` task. Polling, not the reply, tells us whether the session is over.
 pub(super) fn plan_close(draft: &mut Draft<'_>, order_no: &OrderNo, no: SessionNo) -> Result<Plan, Halt> {
     let order = draft.order(order_no)?;
-    Ok(match queries::handle(&order, no).filter(|_| order[no].is_payable()) {
+    Ok(match order.handle(no).filter(|_| order[no].is_payable()) {
         Some(handle) => Plan::Call(Errand::CloseSession(order[no].source.clone(), handle)),
         None => Plan::Settled(Verdict::Done),
     })

@@ -41,6 +41,10 @@ pub(super) fn receive_found(
     receive(draft, &event)
 }
 
+pub(super) fn receive_transfer(draft: &mut Draft<'_>, source: &Source, transfer: &Transfer) -> Result<Outcome, Halt> {
+    receive_found(draft, source, EventId(transfer.attempt().0), "transfer", Fact::Transfer(transfer.clone()))
+}
+
 /// Stores a callback for later without touching its order, when the order is too busy to commit to.
 pub fn set_aside(draft: &mut Draft<'_>, callback: &Event) -> Result<Outcome, Halt> {
     match draft.presume::<Event>(&callback.key()) {

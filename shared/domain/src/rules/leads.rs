@@ -6,6 +6,8 @@ use super::{
 };
 use crate::{Draft, Halt, model::*};
 
+const PATIENCE: std::time::Duration = std::time::Duration::from_hours(14 * 24);
+
 pub(super) fn hear(draft: &mut Draft<'_>, source: &Source, lead: &RefundLead) -> Result<Outcome, Halt> {
     let order = lead.order_no.as_ref().map(|order_no| draft.find_order(order_no)).transpose()?.flatten();
     let has_result = |refund: &Refund| refund.reference.as_ref() == Some(&lead.refund) && refund.has_succeeded();
@@ -14,15 +16,34 @@ pub(super) fn hear(draft: &mut Draft<'_>, source: &Source, lead: &RefundLead) ->
         None if ownership::is_another_applications(draft, source, lead.order_no.as_ref()) => {
             return Ok(Outcome::Ignored);
         }
-        _ => schedule::queue(draft, Work::QueryRefund { source: source.clone(), lead: lead.clone() }),
+        _ => schedule::queue(draft, Work::QueryRefund { source: source.clone(), lead: lead.clone(), stated: false }),
     }
     Ok(Outcome::Doubted)
 }
 
-/// The `query_refund` task. The channel reported this refund, so an answer that doesn't show it uses a try.
-pub(super) fn finish(draft: &mut Draft<'_>, source: &Source, reply: &Reply) -> Result<Verdict, Halt> {
-    let Reply::Refund(RefundAnswer::Made(fact)) = reply else { return Ok(schedule::failed(reply)) };
+/// The `query_refund` task. If a callback reported the refund, an answer that doesn't show it uses a try. One that a
+/// statement listed is followed to its result, since no later statement lists it again.
+pub(super) fn finish(
+    draft: &mut Draft<'_>,
+    task: &Task,
+    source: &Source,
+    stated: bool,
+    reply: &Reply,
+) -> Result<Verdict, Halt> {
+    let fact = match reply {
+        Reply::Refund(RefundAnswer::Made(fact)) => fact,
+        Reply::Failed(Failure { name: FailureName::RefundUnconfirmed, .. }) if stated => return Ok(Verdict::Done),
+        _ => return Ok(schedule::failed(reply)),
+    };
     draft.note(Ruling::RefundQueried);
-    let id = Digest::of(["refund", fact.refund.as_str()]).into();
-    intake::receive_found(draft, source, id, "refund.queried", Fact::Refund(fact.clone())).map(|_| Verdict::Done)
+    let id = event_id(&fact.refund, &fact.result);
+    intake::receive_found(draft, source, id, "refund.queried", Fact::Refund(fact.clone()))?;
+    Ok(match stated && !fact.result.is_final() {
+        true => schedule::later_within(draft, task, PATIENCE, Verdict::GiveUp(FailureName::RefundUnconfirmed.into())),
+        false => Verdict::Done,
+    })
+}
+
+pub(super) fn event_id(refund: &RefundRef, result: &RefundResult) -> EventId {
+    Digest::of(["refund", refund.as_str(), result.into()]).into()
 }

@@ -3,8 +3,10 @@
 pub mod catalogue;
 pub mod checkout;
 pub mod intake;
+pub mod matching;
 pub mod operator;
 pub mod outbox;
+pub mod reconciling;
 pub mod refunding;
 pub mod resolving;
 pub mod routing;

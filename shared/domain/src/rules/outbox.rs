@@ -1,7 +1,7 @@
 //! Running tasks: claim, renew, finish. A worker changes nothing unless the task still bears its token.
 
 use super::{
-    alerts, confirming, deliveries, expiry, intake, leads, polling, queries, refunding,
+    alerts, confirming, deliveries, expiry, intake, leads, polling, queries, reconciling, refunding,
     schedule::{self, Plan, Verdict},
     watching,
 };
@@ -74,7 +74,8 @@ pub fn finish(draft: &mut Draft<'_>, job: &Job, reply: &Reply) -> Result<bool, H
             confirming::finish_confirm(draft, &task, order_no, refund_no, reply)?
         }
         Work::SendRefund { order_no, refund_no, .. } => refunding::finish(draft, &task, order_no, refund_no, reply)?,
-        Work::QueryRefund { source, .. } => leads::finish(draft, source, reply)?,
+        Work::QueryRefund { source, stated, .. } => leads::finish(draft, &task, source, *stated, reply)?,
+        Work::Reconcile { day } => reconciling::finish(draft, &task, day, reply)?,
         Work::WatchAccount { source } => watching::finish(draft, source, reply)?,
         _ if *reply != Reply::Accepted => schedule::failed(reply),
         Work::OpenCase { case, .. } if matches!(job.errand, Errand::TellDesk(_)) => {
@@ -98,7 +99,9 @@ fn plan(draft: &mut Draft<'_>, task: &Task) -> Result<Plan, Halt> {
         Work::ExpireOrder { order_no } => expiry::run(draft, order_no).map(Plan::Settled),
         Work::ConfirmRefund { order_no, refund_no } => confirming::plan_confirm(draft, order_no, refund_no),
         Work::SendRefund { order_no, refund_no, reason } => refunding::plan(draft, task, order_no, refund_no, reason),
-        Work::QueryRefund { source, lead } => Ok(Plan::Call(Errand::QueryRefund(source.clone(), lead.clone()))),
+        Work::CloseDay { source, day } => reconciling::close_day(draft, source, *day).map(Plan::Settled),
+        Work::Reconcile { day } => Ok(Plan::Call(Errand::Reconcile(day.clone()))),
+        Work::QueryRefund { source, lead, .. } => Ok(Plan::Call(Errand::QueryRefund(source.clone(), lead.clone()))),
         Work::WatchAccount { source } => watching::plan(draft, source),
         Work::ReportDispute { context, .. } => Ok(alerts::plan_dispute(draft, &task.work.key(), context)),
         Work::AccountForRefund { order_no } => confirming::account_for(draft, order_no).map(Plan::Settled),
@@ -134,7 +137,11 @@ fn conclude(draft: &mut Draft<'_>, mut task: Task, verdict: Verdict) -> Result<(
     match verdict {
         Verdict::Done => task.state = TaskState::Succeeded(draft.now),
         Verdict::Again(at) => task = Task { state: TaskState::Due(at), tries: 0, waits: task.waits + 1, ..task },
+        Verdict::Held(at, cause) => {
+            return conclude(draft, Task { last_error: Some(cause), ..task }, Verdict::Again(at));
+        }
         Verdict::Next(work) => task = Task { work, state: TaskState::Due(draft.now), tries: 0, ..task },
+        Verdict::Then(work, at) => task = Task { work, state: TaskState::Due(at), tries: 0, ..task },
         Verdict::Park => task = Task { state: TaskState::Parked, tries: 0, ..task },
         Verdict::Retry(failure) if !is_out_of_tries(draft, &task)? => {
             draft.note(Ruling::TaskBackedOff);

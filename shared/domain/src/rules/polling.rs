@@ -43,7 +43,7 @@ pub(super) fn plan(
     let session = &order[no];
     let traits = draft.policy.traits(&session.source);
     let more_to_learn = traits.answers_queries && (traits.several_attempts || !session.took_money());
-    let Some(handle) = queries::handle(&order, no).filter(|_| more_to_learn) else {
+    let Some(handle) = order.handle(no).filter(|_| more_to_learn) else {
         return stop(draft, order, no).map(Plan::Settled);
     };
     let errand = if listing || session.took_money() { Errand::ListAttempts } else { Errand::QuerySession };

@@ -10,11 +10,6 @@ use super::{
 };
 use crate::{Draft, Halt, model::*};
 
-pub(super) fn handle(order: &Order, no: SessionNo) -> Option<SessionHandle> {
-    let Stage::Opened { reference, expires_at, .. } = order[no].stage.clone() else { return None };
-    Some(SessionHandle { order_no: order.no.clone(), no, reference, expires_at })
-}
-
 pub(super) fn is_stale(job: &Job, session: &Session) -> bool {
     job.noted != Some(Noted::of(session))
 }
@@ -82,6 +77,7 @@ pub(super) fn finish_attempt(
 fn unsettled(draft: &Draft<'_>, task: &Task, cause: &Cause, status: Option<&Status>) -> Verdict {
     match (cause, status) {
         (Cause::Success(_), _) => Verdict::Retry(FailureName::SuccessUnconfirmed.into()),
+        (Cause::Stated, _) => Verdict::Done,
         (_, Some(Status::ActionRequired)) => schedule::later_within(draft, task, DAY, Verdict::Done),
         _ => schedule::later_within(draft, task, PATIENCE, Verdict::Done),
     }
@@ -89,7 +85,7 @@ fn unsettled(draft: &Draft<'_>, task: &Task, cause: &Cause, status: Option<&Stat
 
 pub(super) fn plan_session(draft: &mut Draft<'_>, order_no: &OrderNo, no: SessionNo) -> Result<Plan, Halt> {
     let order = draft.order(order_no)?;
-    Ok(match handle(&order, no).filter(|_| waiting::blocks(&order, &Awaited::CurrentAttempt(no), draft.now)) {
+    Ok(match order.handle(no).filter(|_| waiting::blocks(&order, &Awaited::CurrentAttempt(no), draft.now)) {
         Some(handle) => Plan::Ask(Errand::QuerySession(order[no].source.clone(), handle), Noted::of(&order[no])),
         None => Plan::Settled(Verdict::Done),
     })

@@ -10,8 +10,12 @@ pub(super) enum Verdict {
     Done,
     /// Nothing is settled and nothing went wrong, so it costs no try.
     Again(Timestamp),
+    /// The same, with a cause to show.
+    Held(Timestamp, Failure),
     /// Go straight on to the next stage.
     Next(Work),
+    /// The next stage, at its own time.
+    Then(Work, Timestamp),
     /// Wait to be woken.
     Park,
     Retry(Failure),
@@ -45,6 +49,14 @@ pub(super) fn wake(draft: &mut Draft<'_>, key: &TaskKey) -> Result<(), Halt> {
         run_again(draft, task);
     }
     Ok(())
+}
+
+/// Queues the work, or runs it again if it has been queued before.
+pub(super) fn queue_afresh(draft: &mut Draft<'_>, work: Work) {
+    match draft.presume::<Task>(&work.key()) {
+        Some(task) => run_again(draft, Task { work, last_error: None, ..task }),
+        None => queue(draft, work),
+    }
 }
 
 /// Makes any task due now but a running one. One that had ended starts a new round, with all its tries.

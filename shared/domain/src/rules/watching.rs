@@ -120,8 +120,7 @@ fn record(draft: &mut Draft<'_>, source: &Source, cursor: &mut Cursor, scan: &Sc
                 let done = cursor.partial.take_if(|(partial, _)| partial == reference).map_or(0, |(_, done)| done);
                 let share: Vec<_> = transfers.iter().skip(done).take(room).collect();
                 for transfer in &share {
-                    let (id, fact) = (EventId(transfer.attempt().0), Fact::Transfer((*transfer).clone()));
-                    intake::receive_found(draft, source, id, "transfer", fact)?;
+                    intake::receive_transfer(draft, source, transfer)?;
                 }
                 room -= share.len();
                 if done + share.len() < transfers.len() {

@@ -3,7 +3,12 @@
 use crate::prelude::*;
 
 fn lead(order_no: &str) -> Said {
-    Said::new(Fact::RefundLead(RefundLead { order_no: order_no.parse().ok(), attempt: id("A"), refund: id("R") }))
+    Said::new(Fact::RefundLead(RefundLead {
+        order_no: order_no.parse().ok(),
+        attempt: id("A"),
+        refund: id("R"),
+        request: None,
+    }))
 }
 
 fn fact(refund_no: Option<RefundNo>, result: RefundResult) -> RefundFact {

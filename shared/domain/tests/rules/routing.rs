@@ -88,8 +88,8 @@ fn caps_hold_under_every_strategy_and_each_is_for_one_currency() {
 #[test]
 fn a_days_cap_starts_afresh_at_the_channels_own_midnight() {
     let mut world = World::new();
-    world.policy.accounts[0].share =
-        Share { max_daily: vec![money("20 USD")], utc_offset_hours: 8, ..Share::default() };
+    world.policy.accounts[0].share.max_daily = vec![money("20 USD")];
+    world.policy.accounts[0].utc_offset_hours = 8;
     assert_eq!(run_of(&mut world, 1), ["main"]);
     world.now = Timestamp(16 * 3_600_000 - 1);
     assert_eq!(run_of(&mut world, 1), ["other"]);

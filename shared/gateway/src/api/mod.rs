@@ -1,5 +1,6 @@
 //! The shapes of the HTTP API. The same types read requests, write replies and generate the OpenAPI description.
 
+pub mod books;
 pub mod openapi;
 pub mod operator;
 pub mod requests;

@@ -3,7 +3,7 @@
 use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Map, Value, json};
 
-use super::{Data, Paged, operator::*, requests::*, views::*};
+use super::{Data, Paged, books::*, operator::*, requests::*, views::*};
 use crate::{
     web::ErrorBody,
     webhooks::{self, Announced},
@@ -183,6 +183,26 @@ impl Describer {
             &[400, 413],
         )
         .body::<PutProducts>();
+        self.add::<Data<ReconciliationView>>(
+            "reconcile",
+            "POST /api/v2/admin/reconciliations",
+            "Check an account's day against the channel",
+            &[400, 409, 413],
+        )
+        .body::<Reconcile>();
+        self.add::<Data<ReconciliationView>>(
+            "getReconciliation",
+            "GET /api/v2/admin/reconciliations/{account}/{date}",
+            "Follow that check",
+            &[404],
+        );
+        self.add::<Data<WrittenView>>(
+            "uploadRows",
+            "POST /api/v2/admin/statements",
+            "Send rows of a statement, for a check to use",
+            &[400, 413],
+        )
+        .body::<UploadRows>();
         self.add::<Data<SetupView>>("getSetup", "GET /api/v2/admin/setup", "The running configuration", &[]);
         self.add::<Data<ProbeView>>("probe", "POST /api/v2/admin/probe", "Try an account or a receiver", &[400, 413])
             .body::<Probe>();

@@ -299,6 +299,8 @@ pub struct LedgerRow {
     pub method: Method,
     pub account: AccountId,
     pub provider_ref: String,
+    /// In major units, once a statement has given it. Negative if the channel gave it back.
+    pub fee: Option<Fee>,
 }
 
 impl From<&Entry> for LedgerRow {
@@ -314,7 +316,7 @@ impl From<&Entry> for LedgerRow {
             ..
         } = entry.clone();
         let (amount_minor, currency) = (entry.signed_minor(), amount.currency());
-        Self { at: Time(at), kind, amount_minor, currency, order_no, biz_ref, method, account, provider_ref }
+        Self { at: Time(at), kind, amount_minor, currency, order_no, biz_ref, method, account, provider_ref, fee: None }
     }
 }
 
@@ -349,6 +351,8 @@ pub struct AccountSetup {
     pub callback_url: Option<String>,
     /// To subscribe to at the channel. With none, there is nothing to enter there.
     pub events: Vec<String>,
+    /// By which a statement's file shows whose it is.
+    pub merchant_id: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -1,11 +1,14 @@
 //! One `[[accounts]]` table, made into a channel and what the rules need to know of it.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use paylatch_channels::{Channel, Watching, registry, settings::Invalid};
 use paylatch_domain::model::*;
 
 use super::file::AccountFile;
+
+/// Where a channel has no statement, its day's orders are asked about this long after the day ends.
+const LIST_ORDERS_AFTER: Duration = Duration::from_hours(3);
 
 pub(super) fn no_such_channel(name: &Method) -> String {
     let names: Vec<_> = registry::CHANNELS.iter().map(|entry| entry.name).collect();
@@ -36,8 +39,12 @@ pub(super) fn build(file: AccountFile) -> Result<(Account, Arc<dyn Channel>), In
         weight: file.weight.unwrap_or(Share::default().weight),
         max_payment: file.max_payment.read("max_payment", taken)?,
         max_daily: file.max_daily.read("max_daily", taken)?,
-        utc_offset_hours: capabilities.utc_offset_hours,
     };
+    let ready_after = channel.statements().map(|statements| statements.ready_after());
+    let books = ready_after.or(channel.queries().map(|_| LIST_ORDERS_AFTER)).map(|after| Books {
+        daily_after: file.reconcile_daily.then_some(after),
+        states_refunds: ready_after.is_some(),
+    });
     let account = Account {
         source: Source { channel: file.channel, account: file.id },
         enabled: file.enabled,
@@ -58,6 +65,8 @@ pub(super) fn build(file: AccountFile) -> Result<(Account, Arc<dyn Channel>), In
         },
         share,
         pool: channel.watching().map(Watching::pool),
+        books,
+        utc_offset_hours: capabilities.utc_offset_hours,
     };
     Ok((account, channel))
 }

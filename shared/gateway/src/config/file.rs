@@ -58,6 +58,7 @@ pub(super) struct TimingFile {
     retry_cap: Option<Span>,
     lease: Option<Span>,
     http_timeout: Option<Span>,
+    day_edge: Option<Span>,
     sweep_every: Option<Span>,
 }
 
@@ -72,6 +73,7 @@ impl TimingFile {
             retry_cap: or(self.retry_cap, default.retry_cap),
             lease: or(self.lease, default.lease),
             http_timeout: or(self.http_timeout, default.http_timeout),
+            day_edge: or(self.day_edge, default.day_edge),
         }
     }
 
@@ -130,6 +132,8 @@ pub(super) struct AccountFile {
     pub mixed_funding: bool,
     #[serde(default)]
     pub refund_by_hand: bool,
+    #[serde(default = "yes")]
+    pub reconcile_daily: bool,
     /// Every other key. The channel refuses those that it doesn't know.
     #[serde(flatten)]
     pub channel_keys: Map<String, Value>,

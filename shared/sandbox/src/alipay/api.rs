@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use axum::{
     Router,
-    extract::{RawQuery, State},
+    extract::{Path, RawQuery, State},
+    http::StatusCode,
     response::{IntoResponse, Redirect, Response},
-    routing::any,
+    routing::{any, get},
 };
 use encoding_rs::{GBK, UTF_8};
 use jiff::civil::DateTime;
@@ -27,7 +28,7 @@ type Parameters = BTreeMap<String, String>;
 type Answer = Result<Value, &'static str>;
 
 pub(super) fn routes() -> Router<Alipay> {
-    Router::new().route("/gateway.do", any(serve))
+    Router::new().route("/gateway.do", any(serve)).route("/bills/{date}", get(download))
 }
 
 /// In GBK the last two characters end in the bytes of `\` and `}`.
@@ -76,7 +77,8 @@ async fn serve(State(alipay): State<Alipay>, RawQuery(query): RawQuery, body: St
     let business: Value =
         parameters.get("biz_content").and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
     let pay_page = format!("{}/pay/{}", alipay.url(), business["out_trade_no"].as_str().unwrap_or_default());
-    let answer = match method.strip_prefix("alipay.trade.").unwrap_or_default() {
+    let answer = match method.strip_prefix("alipay.trade.").unwrap_or(method) {
+        "alipay.data.dataservice.bill.downloadurl.query" => find_bill(&alipay, &business),
         "precreate" => invite(&alipay, &parameters, &business)
             .map(|()| json!({ "out_trade_no": business["out_trade_no"], "qr_code": pay_page })),
         // An app's order string comes here too, as the SDK on the phone would bring it.
@@ -91,6 +93,23 @@ async fn serve(State(alipay): State<Alipay>, RawQuery(query): RawQuery, body: St
         answer
     };
     respond(&alipay, method, &answer.map_or_else(|sub_code| error("40004", sub_code), accepted))
+}
+
+fn find_bill(alipay: &Alipay, business: &Value) -> Answer {
+    let date =
+        business["bill_date"].as_str().filter(|_| business["bill_type"] == "trade").ok_or("INVAILID_ARGUMENTS")?;
+    if alipay.switches().withhold_statements {
+        return Err("isp.bill_not_exist");
+    }
+    Ok(match alipay.books().bill(date) {
+        Some(_) => json!({ "bill_download_url": format!("{}/bills/{date}", alipay.url()) }),
+        None => json!({ "bill_file_code": "EMPTY_DATA_WITH_BILL_FILE" }),
+    })
+}
+
+async fn download(State(alipay): State<Alipay>, Path(date): Path<String>) -> Result<Vec<u8>, StatusCode> {
+    let detail = alipay.books().bill(&date).ok_or(StatusCode::NOT_FOUND)?;
+    Ok(alipay.switches().damage(super::zipped(&detail).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?))
 }
 
 fn amount(value: &Value) -> Result<Decimal, &'static str> {

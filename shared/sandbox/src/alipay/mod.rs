@@ -1,11 +1,13 @@
 //! A simulator of Alipay's `gateway.do` and its notices.
 
 mod api;
+mod bill;
 mod books;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use axum::{Router, response::Response};
+pub use bill::zipped;
 pub use books::{Books, Trade};
 use encoding_rs::{Encoding, UTF_8};
 use rust_decimal::Decimal;

@@ -62,7 +62,8 @@ async fn serve(
             close(&stripe, &mut books, id)
         }
         ("POST", ["refunds"]) => refund(&stripe, &mut books, &form),
-        ("GET", ["refunds"]) => Ok(list_refunds(&books, &form)),
+        ("GET", ["balance_transactions"]) => list_balance(&books, &form),
+        ("GET", ["refunds"]) => Ok(page(books.all("refund", &json!(form.get("payment_intent"))), &form)),
         ("GET", ["checkout", "sessions", id] | ["payment_intents" | "refunds", id]) => retrieve(&books, id, &form),
         _ => Err("resource_missing"),
     };
@@ -187,10 +188,33 @@ fn refund(stripe: &Stripe, books: &mut Books, form: &Form) -> Made {
     Ok(refund)
 }
 
-fn list_refunds(books: &Books, form: &Form) -> Value {
-    let mut refunds = books.all("refund", &json!(form.get("payment_intent")));
-    refunds.retain(|refund| refund["id"].as_str() > form.get("starting_after").map(String::as_str));
-    let has_more = refunds.len() > PAGE_SIZE;
-    refunds.truncate(PAGE_SIZE);
-    json!({ "object": "list", "url": "/v1/refunds", "has_more": has_more, "data": refunds })
+fn page(mut objects: Vec<Value>, form: &Form) -> Value {
+    objects.retain(|object| object["id"].as_str() > form.get("starting_after").map(String::as_str));
+    let has_more = objects.len() > PAGE_SIZE;
+    objects.truncate(PAGE_SIZE);
+    json!({ "object": "list", "has_more": has_more, "data": objects })
+}
+
+/// The account settles in euros, so a transaction's own amount is never its source's.
+fn list_balance(books: &Books, form: &Form) -> Made {
+    let times = number(form, "created[gte]")?..number(form, "created[lt]")?;
+    let expands = form.get("expand[]").is_some_and(|field| field == "data.source");
+    let transaction = |(id, source): (&String, &Value)| {
+        let category =
+            source["object"].as_str().filter(|kind| ["charge", "refund", "dispute", "payout"].contains(kind))?;
+        let euros = source["amount"].as_i64()? * 9 / 10;
+        let (amount, fee) = if category == "charge" { (euros, euros * 3 / 100) } else { (-euros, 0) };
+        Some(json!({
+            "id": format!("txn_{id}"),
+            "object": "balance_transaction",
+            "amount": amount,
+            "fee": fee,
+            "net": amount - fee,
+            "currency": "eur",
+            "created": source["created"].as_i64().filter(|at| times.contains(at))?,
+            "reporting_category": category,
+            "source": if expands { source.clone() } else { json!(id) },
+        }))
+    };
+    Ok(page(books.objects.iter().filter_map(transaction).collect(), form))
 }

@@ -120,8 +120,10 @@ impl Books {
                 "amount": intent["amount"],
                 "amount_refunded": 0,
                 "refunded": false,
+            "status": "succeeded",
                 "currency": intent["currency"],
                 "created": now_ms() / 1000,
+                "metadata": intent["metadata"],
                 "payment_intent": intent["id"],
             });
             events.push(self.raise("charge.succeeded", &charge));

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
 use axum::{
     Router,
     extract::{OriginalUri, Path, Query, State},
@@ -71,9 +72,28 @@ async fn serve(
         ("POST", ["pay", "transactions", "out-trade-no", no, "close"]) => close(&wechat, no),
         ("POST", ["refund", "domestic", "refunds"]) => refund(&wechat, &request),
         ("GET", ["refund", "domestic", "refunds", no]) => find_refund(&wechat, no).ok_or((404, "RESOURCE_NOT_EXISTS")),
+        ("GET", ["bill", "tradebill"]) => find_bill(&wechat, uri.query().unwrap_or_default()),
+        // The file itself is not signed.
+        ("GET", ["billdownload", date]) => {
+            let file = wechat.books().bill(date).unwrap_or_default();
+            return wechat.switches().damage(file.into_bytes()).into_response();
+        }
         _ => Err(BAD_PARAMETER),
     };
     respond(&wechat, answer)
+}
+
+fn find_bill(wechat: &WechatPay, query: &str) -> Answer {
+    let date = query.split('&').find_map(|pair| pair.strip_prefix("bill_date=")).ok_or(BAD_PARAMETER)?;
+    if wechat.switches().withhold_statements {
+        return Err((400, "STATEMENT_CREATING"));
+    }
+    let file = wechat.books().bill(date).ok_or((400, "NO_STATEMENT_EXIST"))?;
+    Ok(json!({
+        "hash_type": "SHA1",
+        "hash_value": hex::encode(digest(&SHA1_FOR_LEGACY_USE_ONLY, file.as_bytes())),
+        "download_url": format!("{}/v3/billdownload/{date}?token=sandbox", wechat.url()),
+    }))
 }
 
 fn create(wechat: &WechatPay, product: &str, request: Value) -> Answer {

@@ -1,6 +1,7 @@
 //! A simulator of WeChat Pay's APIv3 and its callbacks.
 
 mod api;
+mod bill;
 mod books;
 
 use std::sync::{Arc, Mutex, MutexGuard};

@@ -1,0 +1,61 @@
+//! Each account's days, and what the check of one day found.
+
+use askama::Template;
+use axum::response::Response;
+use paylatch_domain::model::*;
+use paylatch_gateway::{api::books::ReconciliationView, clock, pages};
+
+use super::{Console, escaped, spaced, tone};
+use crate::books::DayPath;
+
+const DAYS_SHOWN: i64 = 14;
+
+type Days = Vec<(Day, Option<ReconciliationView>)>;
+
+#[derive(Template)]
+#[template(path = "books.html")]
+struct Accounts<'a> {
+    console: &'a Console,
+    accounts: Vec<(&'a Account, Days)>,
+}
+
+#[derive(Template)]
+#[template(path = "books_day.html")]
+struct OneDay<'a> {
+    console: &'a Console,
+    check: ReconciliationView,
+}
+
+fn result(check: &ReconciliationView) -> &str {
+    match (check.status.as_str(), check.tally) {
+        _ if check.has_failed => "failed",
+        ("done", Tally { differing: 1.., .. }) => "differs",
+        ("done", Tally { repaired: 1.., .. }) => "repaired",
+        ("done", _) => "clean",
+        (status, _) => status,
+    }
+}
+
+pub async fn accounts(console: Console) -> Response {
+    let page = async {
+        let mut accounts = Vec::new();
+        for account in console.gateway.config.policy.accounts.iter().filter(|account| account.books.is_some()) {
+            let days: Vec<_> =
+                (0..DAYS_SHOWN).map(|back| Day::of(clock::now(), account.utc_offset_hours).plus(-back)).collect();
+            let mut checks = console.gateway.reconciliations(&account.source.account, &days).await?;
+            let mut of = |day: Day| checks.extract_if(.., |check| check.date == day).next();
+            accounts.push((account, days.into_iter().map(|day| (day, of(day))).collect()));
+        }
+        Ok(pages::page(Accounts { console: &console, accounts }))
+    };
+    console.answer(page.await)
+}
+
+pub async fn day(console: Console, path: DayPath) -> Response {
+    let page = async {
+        let (account, day) = path.map_err(|_| Refusal::ReconciliationNotFound)?.0;
+        let (check, task) = console.gateway.reconciliation(&account, day).await?;
+        Ok(pages::page(OneDay { console: &console, check: ReconciliationView::of(&check, task.as_ref()) }))
+    };
+    console.answer(page.await)
+}

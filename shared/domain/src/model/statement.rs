@@ -1,0 +1,169 @@
+//! A channel's own record of a day, and how far ours has been checked against it.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::*;
+
+/// A statement is stored in batches of at most this many rows, so that checking it takes little memory and can resume.
+pub const BATCH_ROWS: usize = 50;
+pub const MAX_STATEMENT_ROWS: usize = 250_000;
+
+/// One row of a statement.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Movement {
+    pub what: Moved,
+    pub amount: Money,
+    pub fee: Option<Fee>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Moved {
+    /// `refunded` is for a channel that lists no refunds, and gives only each payment's status.
+    Payment {
+        attempt: AttemptRef,
+        order_no: Option<OrderNo>,
+        refunded: Option<Refunded>,
+        settled: bool,
+    },
+    Refund {
+        lead: RefundLead,
+        settled: bool,
+    },
+    /// These two are already the channel's answer, so there is nothing more to ask.
+    Transfer(Transfer),
+    Dispute(Dispute),
+}
+
+/// Major units as the channel wrote them, since they can be finer than the currency.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Fee {
+    pub amount: Code,
+    pub currency: Currency,
+}
+
+impl Movement {
+    /// One that is not may be missing from our books with good reason.
+    pub fn is_settled(&self) -> bool {
+        !matches!(self.what, Moved::Payment { settled: false, .. } | Moved::Refund { settled: false, .. })
+    }
+
+    /// Its key in the ledger.
+    pub fn key(&self, channel: &Method) -> ClaimKey {
+        match &self.what {
+            Moved::Payment { attempt, .. } => ClaimKey::attempt(channel, attempt),
+            Moved::Refund { lead, .. } => ClaimKey::refund(channel, &lead.refund),
+            Moved::Transfer(transfer) => ClaimKey::attempt(channel, &transfer.attempt()),
+            Moved::Dispute(dispute) => ClaimKey::dispute(channel, &dispute.reference),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Batch {
+    pub run: Token,
+    pub no: u32,
+    pub rows: Vec<Movement>,
+    pub expires_at: Timestamp,
+}
+
+impl Batch {
+    pub fn id(run: Token, no: u32) -> Digest {
+        Digest::of([run.0.to_string(), no.to_string()])
+    }
+}
+
+/// That a statement lists a movement. It stands beside the ledger's entry, which may come later or never.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Stated {
+    pub key: ClaimKey,
+    pub day: Day,
+    /// That last met it.
+    pub run: Token,
+    /// That run has asked the channel about it, and has yet to judge it.
+    pub asked: bool,
+    pub fee: Option<Fee>,
+}
+
+/// The latest check of one account's day.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Reconciliation {
+    pub source: Source,
+    pub day: Day,
+    pub run: Token,
+    /// A person started it, and is looking.
+    pub attended: bool,
+    pub started_at: Timestamp,
+    pub phase: Phase,
+    pub batches: u32,
+    /// From the first to the last batch with a row that the channel was asked about, and when that was.
+    pub to_judge: Option<(Range<u32>, Timestamp)>,
+    pub tally: Tally,
+    /// The first of each result but `matched`.
+    pub findings: Vec<Finding>,
+    /// Some run has read the statement of the whole day.
+    pub was_read: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Phase {
+    /// With the channel's place in a statement that comes in parts.
+    Fetching(Option<String>),
+    /// Looking each row up in the ledger. With the next batch, and the next row in it.
+    Matching(u32, usize),
+    /// Looking again at the rows that were missing.
+    Judging(u32, usize),
+    /// Looking each entry of these times up in the statement, from a cursor.
+    Checking(Range<Timestamp>, Option<String>),
+    Done,
+    /// With the cause.
+    Refused(String),
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct Tally {
+    /// In the statement.
+    pub rows: usize,
+    pub matched: usize,
+    /// Missing from our books, and booked once the channel was asked.
+    pub repaired: usize,
+    /// Payments and refunds that the channel has not carried through.
+    pub pending: usize,
+    /// Another application's or another account's, or listed twice.
+    pub skipped: usize,
+    /// Each has a case.
+    pub differing: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub key: ClaimKey,
+    /// `None` if it was repaired.
+    pub case: Option<(Reason, CaseKey)>,
+    pub order_no: Option<OrderNo>,
+    pub in_statement: Option<Money>,
+    pub in_books: Option<Money>,
+}
+
+impl Reconciliation {
+    pub fn id(account: &AccountId, day: Day) -> DayKey {
+        DayKey(format!("{account}:{day}").into())
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(self.phase, Phase::Done | Phase::Refused(_))
+    }
+}
+
+/// What a reconciliation needs to know of an account.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Books {
+    /// It is checked every day, this long after the day ends.
+    pub daily_after: Option<std::time::Duration>,
+    pub states_refunds: bool,
+}

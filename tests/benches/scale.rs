@@ -1,0 +1,166 @@
+//! `cargo bench --bench scale`: reconciliation and the lists, with 10,000 paid orders and with 100,000.
+//!
+//! The gateway is a process of its own, so that its peak memory leaves out the engines and the simulator. Linux only.
+
+#![expect(clippy::float_arithmetic, reason = "these are times and sizes, not money")]
+
+use std::{
+    path::Path,
+    process::{Child, Command, Stdio},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, ensure};
+use paylatch::{
+    local::{Port, Storage, engines},
+    sandbox::{ADMIN_TOKEN, Keys, Sandbox},
+};
+use paylatch_domain::{Commit, Write, model::*};
+use paylatch_sandbox::{Act, Simulator, http_client, wechatpay::Transaction};
+use serde_json::{Value, json};
+
+const SIZES: [usize; 2] = [10_000, 100_000];
+const LOOKS: usize = 31;
+
+type Figures = Vec<(&'static str, f64)>;
+
+struct Process(Child);
+
+impl Process {
+    fn start(url: &str, arguments: &[&str]) -> anyhow::Result<Self> {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_paylatch"));
+        command.env_clear().env("PAYLATCH_URL", url).env("PAYLATCH_ADMIN_TOKEN", ADMIN_TOKEN).args(arguments);
+        Ok(Self(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?))
+    }
+
+    fn peak_megabytes(&self) -> Option<f64> {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.0.id())).ok()?;
+        Some(status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0)
+    }
+
+    /// Gives its seconds and its peak memory. `reconcile` ends by itself within its timeout.
+    async fn finish(mut self) -> anyhow::Result<(f64, f64)> {
+        let (started, mut peak) = (Instant::now(), 0.0);
+        while self.0.try_wait()?.is_none() {
+            peak = self.peak_megabytes().unwrap_or(peak);
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        ensure!(self.0.wait()?.success(), "the command failed");
+        Ok((started.elapsed().as_secs_f64(), peak))
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+async fn get(url: &str, path: &str) -> anyhow::Result<Value> {
+    let reply = http_client().get(format!("{url}{path}")).bearer_auth(ADMIN_TOKEN).send().await?.error_for_status()?;
+    Ok(serde_json::from_slice::<Value>(&reply.bytes().await?)?["data"].take())
+}
+
+/// Pays one order through the gateway, and gives it as stored.
+async fn sell_one(url: &str, sandbox: &Sandbox, storage: &Storage) -> anyhow::Result<(Order, Entry)> {
+    let body = json!({ "sku": "pro_year", "method": "wechatpay", "customer_id": "c-1" }).to_string();
+    for _ in 0..100 {
+        let request = http_client().post(format!("{url}/api/v2/orders")).header("content-type", "application/json");
+        if request.body(body.clone()).send().await.is_ok() {
+            break;
+        }
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+    let wechat = &sandbox.wechatpay;
+    let sale = wechat.sales().pop().context("no order was opened")?;
+    wechat.send(&wechat.act(&sale.id, Act::Pay, sale.amount).context("it cannot be paid")?[0]).await;
+    let id = wechat.books().transactions[0].paid.clone().context("it is unpaid")?.0;
+    let key = ClaimKey::attempt(&"wechatpay".parse()?, &id.parse()?);
+    let entry: Entry = storage.table.record(&key).await?.context("it has no entry")?;
+    Ok((storage.table.record(entry.order_no.as_ref().context("no order")?).await?.context("no order")?, entry))
+}
+
+/// Copies the sale straight into the table and the simulator, evenly over `day`.
+async fn fill(
+    sandbox: &Sandbox,
+    storage: &Storage,
+    sold: &(Order, Entry),
+    day: Day,
+    size: usize,
+) -> anyhow::Result<()> {
+    let ((order, entry), start, model) =
+        (sold, day.times(8).start.0, sandbox.wechatpay.books().transactions[0].clone());
+    let (prefix, _) = order.no.as_str().split_at(order.no.as_str().len() - 6);
+    let mut writes = Vec::new();
+    for index in 0..size {
+        let (at, id) = (Timestamp(start + 5000 + (index * (86_000_000 / size)) as i64), format!("42{index:025}1"));
+        let (no, key): (OrderNo, _) =
+            (format!("{prefix}{index:06}").parse()?, ClaimKey::attempt(&entry.source.channel, &id.parse()?));
+        let items: [Item; 2] = [
+            Order { no: no.clone(), created_at: at, ..order.clone() }.into(),
+            Entry { key, at, order_no: Some(no), provider_ref: id.clone(), ..entry.clone() }.into(),
+        ];
+        writes.extend(items.map(|item| Write { key: item.key(), expected: None, item: Some(item) }));
+        sandbox.wechatpay.books().transactions.push(Transaction { paid: Some((id, at.0)), ..model.clone() });
+        if writes.len() == 100 {
+            storage.table.commit(&Commit { writes: std::mem::take(&mut writes) }).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn median_ms(url: &str, path: &str) -> anyhow::Result<f64> {
+    let mut times = Vec::new();
+    for _ in 0..LOOKS {
+        let started = Instant::now();
+        get(url, path).await?;
+        times.push(started.elapsed());
+    }
+    times.sort();
+    Ok(times[LOOKS / 2].as_secs_f64() * 1000.0)
+}
+
+async fn measure(folder: &Path, size: usize) -> anyhow::Result<Figures> {
+    let (port, url) = (Port::bind(0).await?, Port::bind(0).await?.url);
+    let sandbox = Sandbox::new(&port.url, &url, &Keys::generate());
+    port.serve(sandbox.router.clone());
+    let (dynamodb, sqs) = (engines::dynamodb(None).await?, engines::sqs().await?);
+    let storage = Storage::prepare(&dynamodb, &sqs).await?;
+    let [config, bill] = ["paylatch.toml", "bill.csv"].map(|name| folder.join(name).display().to_string());
+    std::fs::write(&config, &sandbox.config)?;
+    let port = url.rsplit(':').next().context("no port")?;
+    let gateway = Process::start(
+        &url,
+        &["dev", "--port", port, "--config", &config, "--dynamodb-url", &dynamodb, "--sqs-url", &sqs],
+    )?;
+
+    let sold = sell_one(&url, &sandbox, &storage).await?;
+    let day = Day::of(sold.1.at, 8).plus(-2);
+    fill(&sandbox, &storage, &sold, day, size).await?;
+    let (date, account) = (day.to_string(), "wechatpay-sandbox");
+    let mut figures = Vec::new();
+    std::fs::write(&bill, sandbox.wechatpay.books().bill(&date).context("no bill")?)?;
+    for (name, source) in [("reconcile --date, s", ["--date", &date]), ("reconcile --file, s", ["--file", &bill])] {
+        let arguments = [&["reconcile", "--account", account], &source[..]].concat();
+        let (seconds, peak) = Process::start(&url, &arguments)?.finish().await?;
+        let check = get(&url, &format!("/api/v2/admin/reconciliations/{account}/{date}")).await?;
+        ensure!(check["matched"] == size, "not every row matched: {check}");
+        figures.extend([(name, seconds), ("  the command's peak, MB", peak)]);
+    }
+    figures.push(("the gateway's peak, MB", gateway.peak_megabytes().context("no /proc")?));
+    for (name, path) in [("a page of orders, ms", "orders?limit=50"), ("a page of the ledger, ms", "ledger?limit=50")] {
+        figures.push((name, median_ms(&url, &format!("/api/v2/admin/{path}")).await?));
+    }
+    Ok(figures)
+}
+
+#[tokio::main]
+async fn main() -> anyhow::Result<()> {
+    let folder = tempfile::tempdir()?;
+    let (small, large) = (measure(folder.path(), SIZES[0]).await?, measure(folder.path(), SIZES[1]).await?);
+    println!("{:<28}{:>10}{:>10}{:>8}", "", SIZES[0], SIZES[1], "ratio");
+    for ((name, small), (_, large)) in small.into_iter().zip(large) {
+        println!("{name:<28}{small:>10.1}{large:>10.1}{:>8.2}", large / small);
+    }
+    Ok(())
+}
