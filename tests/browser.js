@@ -189,7 +189,7 @@ await test("an operator finds a short transfer, accepts it for its order, and re
   await page.goto(`${url}/admin/orders/${switched}`);
   await look("console-order");
   await page.goto(`${url}/admin/books`);
-  await page.locator(".account", { hasText: "alipay" }).getByRole("link", { name: "Check now" }).first().click();
+  await page.locator(".account", { hasText: "wechatpay" }).getByRole("link", { name: "Check now" }).first().click();
   await page.getByRole("button", { name: "Check" }).click();
   await page.goto(`${url}/admin/books`);
   await look("console-books");

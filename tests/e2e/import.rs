@@ -58,6 +58,7 @@ async fn an_error_is_named_by_row_and_column_and_nothing_is_imported() {
         ("z,,USD,1", "row 66, column name"),
         ("1.23E+15,Z,USD,1", "row 66, column sku: a spreadsheet has turned"),
         ("pro,专业版,usd,1", "row 66, column currency: prices name USD twice"),
+        ("PRO,专业版,EUR,1", "row 66, column sku: differs from row 2 only in letter case"),
         ("pro,Other,EUR,1", "row 66, column name: differs from row 2"),
         ("z,Z,IDR,1.5", "row 66, column price: clink cannot charge exactly"),
     ];

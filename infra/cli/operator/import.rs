@@ -20,8 +20,8 @@ const MAX_ERRORS_SHOWN: usize = 20;
 /// Of the largest products, so many still fit a request's 64 KiB.
 const PER_REQUEST: usize = 25;
 
-/// Each product, with the row that it starts at.
-type Catalogue = BTreeMap<Sku, (u64, Product)>;
+/// Each product by its sku in lower case, with the row that it starts at.
+type Catalogue = BTreeMap<String, (u64, Product)>;
 
 pub async fn run(client: &Client, path: &Path, dry_run: bool) -> anyhow::Result<()> {
     let in_file = || format!("nothing was imported from {}", path.display());
@@ -100,7 +100,11 @@ fn add(catalogue: &mut Catalogue, sheet: &Sheet<'_>, row: &Row) -> Result<(), Sh
         "false" | "no" | "n" | "0" | "否" => false,
         _ => return Err(row.fault("active", "must be true or false")),
     };
-    let (line, mut prices) = match catalogue.get(&sku) {
+    let key = sku.as_str().to_lowercase();
+    let (line, mut prices) = match catalogue.get(&key) {
+        Some((line, first)) if first.sku != sku => {
+            return Err(row.fault("sku", format_args!("differs from row {line} only in letter case")));
+        }
         Some((line, first)) if first.name != name || first.active != active => {
             return Err(row.fault(
                 if first.name == name { "active" } else { "name" },
@@ -111,11 +115,11 @@ fn add(catalogue: &mut Catalogue, sheet: &Sheet<'_>, row: &Row) -> Result<(), Sh
         None => (row.line, Vec::new()),
     };
     prices.push(price);
-    let product = Product::new(sku.clone(), name.to_owned(), prices, active).map_err(|problem| match problem {
+    let product = Product::new(sku, name.to_owned(), prices, active).map_err(|problem| match problem {
         InvalidProduct::Name => row.fault("name", problem),
         InvalidProduct::Free(_) => row.fault("price", problem),
         InvalidProduct::PriceCount | InvalidProduct::Repeated(_) => row.fault("currency", problem),
     })?;
-    catalogue.insert(sku, (line, product));
+    catalogue.insert(key, (line, product));
     Ok(())
 }

@@ -96,7 +96,10 @@ impl Layout for Summary {
         let (attempt, named) = (bill::id(sheet, row, TRANSACTION)?, bill::text(sheet, row, MERCHANT));
         sheet::intact_id(named).map_err(|problem| row.fault(MERCHANT, problem))?;
         if let Some(own) = self.merchant_id.as_ref().filter(|own| *own != named) {
-            return Err(row.fault(MERCHANT, format_args!("is not this account's, {own}")));
+            return Err(row.fault(
+                MERCHANT,
+                format_args!("is {:.40}, and this account's is {own}", named.escape_debug().to_string()),
+            ));
         }
         let order_no = origin_of(Some(bill::text(sheet, row, REFERENCE))).order_no;
         let (what, amount) = match bill::text(sheet, row, STATE).to_uppercase().as_str() {
