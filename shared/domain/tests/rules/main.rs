@@ -12,6 +12,7 @@ mod ownership;
 mod payment;
 mod polling;
 mod queries;
+mod reconciling;
 mod refunding;
 mod refunds;
 mod resolving;

@@ -1,0 +1,74 @@
+//! What only a clock and a chosen order of steps can show. Whole days are checked in the end-to-end tests.
+
+use paylatch_domain::rules::{matching, reconciling};
+
+use crate::prelude::*;
+
+fn keep_books(world: &mut World, daily_after: Option<Duration>) {
+    world.policy.accounts[0].books = Some(Books { daily_after, states_refunds: true });
+    let account = world.policy.accounts[0].clone();
+    world.run(|draft| reconciling::keep_daily(draft, &account)).unwrap();
+}
+
+fn payment(attempt: &str, order_no: &str) -> Movement {
+    let what = Moved::Payment { attempt: id(attempt), order_no: Some(id(order_no)), refunded: None, settled: true };
+    Movement { what, amount: money("19.99 USD"), fee: None }
+}
+
+fn start(world: &mut World, day: Day, rows: usize) {
+    let (run, uploaded) = (world.token(), reconciling::Uploaded { batches: 1, rows });
+    world.run(|draft| reconciling::start(draft, &id("main"), day, run, Some(uploaded))).unwrap();
+}
+
+/// One commit, as the worker makes it.
+fn step(world: &mut World, day: Day, rows: &[Movement]) -> Reconciliation {
+    let key = Reconciliation::id(&id("main"), day);
+    let (seen, mut entries) = (world.get::<Reconciliation>(&key), world.all::<Entry>());
+    if let Phase::Checking(times, _) = &seen.phase {
+        entries.retain(|entry| times.contains(&entry.at));
+        world.run(|draft| matching::check_entries(draft, &seen, &entries, None)).unwrap();
+    } else {
+        world.run(|draft| matching::work_through(draft, &seen, rows)).unwrap();
+    }
+    world.get(&key)
+}
+
+#[test]
+fn money_at_midnight_that_neither_day_lists_is_one_case_however_their_checks_overlap() {
+    for turns in [[0, 0, 1, 1], [0, 1, 0, 1], [0, 1, 1, 0], [1, 0, 0, 1], [1, 0, 1, 0], [1, 1, 0, 0]] {
+        let mut world = World::paid();
+        keep_books(&mut world, None);
+        world.policy.accounts[0].traits.shared = true;
+        let after = Day::of(world.all::<Entry>()[0].at, 0);
+        let (days, rows) = ([after.plus(-1), after], [payment("X", "other_1")]);
+        world.pass(72 * HOUR);
+        days.iter().for_each(|day| start(&mut world, *day, rows.len()));
+        turns.iter().for_each(|turn| drop(step(&mut world, days[*turn], &rows)));
+        assert_eq!(world.reasons(), [Reason::MissingFromStatement], "{turns:?}");
+    }
+}
+
+#[test]
+fn a_whole_batch_of_differences_fits_its_commits_and_waits_an_hour_for_the_channel() {
+    let (mut world, day) = (World::new(), Day::of(START, 0));
+    keep_books(&mut world, None);
+    let rows: Vec<_> = (0..BATCH_ROWS).map(|index| payment(&format!("A{index}"), "pl_9")).collect();
+    start(&mut world, day, rows.len());
+    let settle = |world: &mut World| (0..10).map(|_| step(world, day, &rows)).last().unwrap();
+    assert_eq!((settle(&mut world).phase, world.reasons()), (Phase::Judging(0, 0), vec![]));
+    assert_eq!(world.tasks(QueryAttempt).len(), BATCH_ROWS);
+    world.pass(HOUR);
+    assert_eq!(settle(&mut world).phase, Phase::Done);
+    assert_eq!(world.reasons(), [Reason::MissingFromBooks; BATCH_ROWS]);
+}
+
+#[test]
+fn the_daily_task_ends_when_turned_off_and_comes_back_for_the_days_end() {
+    let mut world = World::new();
+    keep_books(&mut world, Some(2 * HOUR));
+    keep_books(&mut world, None);
+    world.drain(CloseDay);
+    assert_eq!((world.next(CloseDay), world.all::<Reconciliation>()), (None, vec![]));
+    keep_books(&mut world, Some(2 * HOUR));
+    assert_eq!(world.now + world.due_in(CloseDay), Day::of(world.now, 0).times(0).end + 2 * HOUR);
+}
