@@ -19,7 +19,8 @@ use paylatch_domain::{Commit, Write, model::*};
 use paylatch_sandbox::{Act, Simulator, http_client, wechatpay::Transaction};
 use serde_json::{Value, json};
 
-const SIZES: [usize; 2] = [10_000, 100_000];
+/// A number given as an argument takes its place. It must be a multiple of 50.
+const SMALL: usize = 10_000;
 const LOOKS: usize = 31;
 
 type Figures = Vec<(&'static str, f64)>;
@@ -63,7 +64,7 @@ async fn get(url: &str, path: &str) -> anyhow::Result<Value> {
 
 /// Pays one order through the gateway, and gives it as stored.
 async fn sell_one(url: &str, sandbox: &Sandbox, storage: &Storage) -> anyhow::Result<(Order, Entry)> {
-    let body = json!({ "sku": "pro_year", "method": "wechatpay", "customer_id": "c-1" }).to_string();
+    let body = json!({ "sku": "pro_year", "method": "wechatpay" }).to_string();
     for _ in 0..100 {
         let request = http_client().post(format!("{url}/api/v2/orders")).header("content-type", "application/json");
         if request.body(body.clone()).send().await.is_ok() {
@@ -156,9 +157,9 @@ async fn measure(folder: &Path, size: usize) -> anyhow::Result<Figures> {
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
-    let folder = tempfile::tempdir()?;
-    let (small, large) = (measure(folder.path(), SIZES[0]).await?, measure(folder.path(), SIZES[1]).await?);
-    println!("{:<28}{:>10}{:>10}{:>8}", "", SIZES[0], SIZES[1], "ratio");
+    let (folder, size) = (tempfile::tempdir()?, std::env::args().find_map(|given| given.parse().ok()).unwrap_or(SMALL));
+    let (small, large) = (measure(folder.path(), size).await?, measure(folder.path(), size * 10).await?);
+    println!("{:<28}{:>10}{:>10}{:>8}", "", size, size * 10, "ratio");
     for ((name, small), (_, large)) in small.into_iter().zip(large) {
         println!("{name:<28}{small:>10.1}{large:>10.1}{:>8.2}", large / small);
     }
