@@ -65,6 +65,6 @@ class Receiver(BaseHTTPRequestHandler):
 
 
 if sys.argv[1:] == ["listen"]:
-    HTTPServer(("127.0.0.1", int(os.environ.get("PORT", 3000))), Receiver).serve_forever()
+    HTTPServer(("127.0.0.1", int(os.environ.get("PORT", "3000"))), Receiver).serve_forever()
 else:
     print(create_order(f"basket-{uuid.uuid4()}"))
