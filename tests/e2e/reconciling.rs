@@ -146,7 +146,7 @@ async fn a_day_at_wechatpay_reports_exactly_what_was_planted() {
 
 #[tokio::test]
 async fn a_day_on_tron_reports_exactly_what_was_planted() {
-    let (market, day) = (Market::open(&[]).await, today("usdt").await);
+    let (market, day) = (Market::open(&[(SLOW_RETRIES.0, "retry_cap = \"1h\"")]).await, today("usdt").await);
     let (tron, mut sold) = (&market.sandbox.tron, Vec::new());
     tron.books().page_size = Some(2);
     for _ in 0..3 {
