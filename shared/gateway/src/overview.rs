@@ -45,7 +45,7 @@ pub struct Backlog {
 impl Gateway {
     pub async fn overview(&self) -> Result<Overview, Error> {
         let now = clock::now();
-        let today = Timestamp(now.0 - now.0 % DAY.as_millis() as i64);
+        let today = Day::of(now, 0).times(0).start;
         let days = today - (OVERVIEW_DAYS - 1) * DAY..today + DAY;
         let figures = async { Ok::<_, Error>(self.table.figures(&days, MAX_FIGURES).await?) };
         let ((figures, figures_are_whole), success, open_cases, failed_tasks, waiting_events, oldest_tasks) = try_join!(

@@ -22,8 +22,8 @@ impl Gateway {
     pub async fn setup(&self) -> Result<SetupView, Error> {
         let (config, policy) = (&self.config, &self.config.policy);
         let account = |account: &Account| {
-            let events =
-                config.channel(&account.source).map(|channel| channel.capabilities().events).unwrap_or_default();
+            let channel = config.channel(&account.source).ok();
+            let events = channel.map(|channel| channel.capabilities().events).unwrap_or_default();
             AccountSetup {
                 id: account.source.account.clone(),
                 channel: account.source.channel.clone(),
@@ -33,10 +33,7 @@ impl Gateway {
                     .ok()
                     .filter(|_| account.pool.is_none())
                     .map(String::from),
-                merchant_id: config
-                    .channel(&account.source)
-                    .ok()
-                    .and_then(|channel| Some(channel.statements()?.merchant_id()?.to_owned())),
+                merchant_id: channel.and_then(|channel| Some(channel.statements()?.merchant_id()?.to_owned())),
                 events: events.iter().map(|event| (*event).to_owned()).collect(),
             }
         };

@@ -56,8 +56,7 @@ impl Gateway {
     /// Stands in for a statement: the successes of each order made that day, and then of each older order that we
     /// booked as paid that day. The place is which of the two lists, and the cursor in it.
     async fn list_orders(&self, check: &Reconciliation, place: Option<&str>) -> Result<Part, Failure> {
-        let times =
-            check.day.times(self.config.policy.account(&check.source).map_or(0, |account| account.utc_offset_hours));
+        let times = check.times(&self.config.policy);
         let (list, cursor) = place.and_then(|place| place.split_once(' ')).unwrap_or(("orders", ""));
         let shelves: Vec<_> = match list {
             "orders" => Shelf::statuses(Kind::Order).iter().map(|status| Shelf { kind: Kind::Order, status }).collect(),

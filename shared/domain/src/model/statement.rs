@@ -155,6 +155,11 @@ impl Reconciliation {
         DayKey(format!("{account}:{day}").into())
     }
 
+    /// Its day, in the channel's time zone.
+    pub fn times(&self, policy: &Policy) -> Range<Timestamp> {
+        self.day.times(policy.account(&self.source).map_or(0, |account| account.utc_offset_hours))
+    }
+
     pub fn has_ended(&self) -> bool {
         matches!(self.phase, Phase::Done | Phase::Refused(_))
     }

@@ -2,11 +2,10 @@
 
 use super::{
     intake, ownership,
+    polling::PATIENCE,
     schedule::{self, Verdict},
 };
 use crate::{Draft, Halt, model::*};
-
-const PATIENCE: std::time::Duration = std::time::Duration::from_hours(14 * 24);
 
 pub(super) fn hear(draft: &mut Draft<'_>, source: &Source, lead: &RefundLead) -> Result<Outcome, Halt> {
     let order = lead.order_no.as_ref().map(|order_no| draft.find_order(order_no)).transpose()?.flatten();

@@ -220,7 +220,7 @@ fn is_awaited(draft: &Draft<'_>, source: &Source, row: &Movement) -> Result<bool
 /// Gives the times to check. An entry near midnight may be in the next or the last day's statement. It is left to
 /// whichever of the two days gets here second.
 fn start_checking(draft: &mut Draft<'_>, check: &mut Reconciliation) -> Result<std::ops::Range<Timestamp>, Halt> {
-    let (day, edge) = (times_of(draft, check), draft.policy.timing.day_edge);
+    let (day, edge) = (check.times(draft.policy), draft.policy.timing.day_edge);
     check.was_read |= check.started_at >= day.end;
     let mut was_read = |days| {
         let other = draft.read::<Reconciliation>(&Reconciliation::id(&check.source.account, check.day.plus(days)))?;
@@ -228,10 +228,6 @@ fn start_checking(draft: &mut Draft<'_>, check: &mut Reconciliation) -> Result<s
     };
     let start = if was_read(-1)? { day.start - edge } else { day.start + edge };
     Ok(start..if was_read(1)? { day.end + edge } else { day.end.min(check.started_at) - edge })
-}
-
-fn times_of(draft: &Draft<'_>, check: &Reconciliation) -> std::ops::Range<Timestamp> {
-    check.day.times(draft.policy.account(&check.source).map_or(0, |account| account.utc_offset_hours))
 }
 
 /// Checks a page of the ledger. `next` is the cursor to the page after it.
