@@ -8,6 +8,61 @@ Parameters:
     Default: x86_64
     AllowedValues: [x86_64, arm64]
     Description: arm64 costs less, and needs `rustup target add aarch64-unknown-linux-gnu`.
+  AlarmEmail:
+    Type: String
+    Default: ""
+    Description: Subscribed to the alarms' topic. AWS mails it a link to confirm.
+  DeletionProtection:
+    Type: String
+    Default: "true"
+    AllowedValues: ["true", "false"]
+    Description: Whether DynamoDB refuses to delete the table.
+  LogRetentionDays:
+    Type: Number
+    Default: 90
+    AllowedValues: [7, 14, 30, 60, 90, 180, 365, 731, 1827, 3653]
+  PublicRate:
+    Type: Number
+    Default: 100
+    MinValue: 1
+    MaxValue: 5000
+    Description: Requests a second for creating orders, and as many again for the other public routes together.
+  CallbackRate:
+    Type: Number
+    Default: 500
+    MinValue: 1
+    MaxValue: 5000
+    Description: Requests a second for each of the two callback routes.
+  WorkerConcurrency:
+    Type: Number
+    Default: 10
+    MinValue: 2
+    MaxValue: 1000
+    Description: The most workers at once. Each runs up to ten tasks.
+  RecursiveLoop:
+    Type: String
+    Default: Terminate
+    AllowedValues: [Terminate, Allow]
+    Description: Whether Lambda drops what it takes for a loop between the worker and the queue.
+  DomainName:
+    Type: String
+    Default: ""
+    Description: A custom domain, such as pay.example.com.
+  CertificateArn:
+    Type: String
+    Default: ""
+    Description: An ACM certificate for DomainName, in the stack's region.
+
+Rules:
+  DomainNeedsCertificate:
+    RuleCondition: !Not [!Equals [!Ref DomainName, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref CertificateArn, ""]]
+        AssertDescription: DomainName needs a CertificateArn.
+
+Conditions:
+  HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
+  HasDomain: !And [!Not [!Equals [!Ref DomainName, ""]], !Not [!Equals [!Ref CertificateArn, ""]]]
 
 Globals:
   Function:
@@ -16,11 +71,13 @@ Globals:
     Architectures: [!Ref Architecture]
     MemorySize: 256
     Timeout: 29
+    LoggingConfig: {LogGroup: !Ref Log}
     Environment:
       Variables:
         PAYLATCH_TABLE: !Ref Table
         PAYLATCH_QUEUE_URL: !Ref Queue
         PAYLATCH_SECRET: !Ref Config
+        PAYLATCH_METRICS: !Ref AWS::StackName
 
 Resources:
   # `paylatch config push --stack NAME` finds the table and the secret by the stack's name.
@@ -57,6 +114,9 @@ Resources:
             - {AttributeName: rank, KeyType: RANGE}
           Projection: {ProjectionType: KEYS_ONLY}
       TimeToLiveSpecification: {AttributeName: ttl, Enabled: true}
+      PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
+      DeletionProtectionEnabled: !Ref DeletionProtection
+      SSESpecification: {SSEEnabled: true}
 
   Config:
     Type: AWS::SecretsManager::Secret
@@ -71,6 +131,7 @@ Resources:
     Properties:
       # Six times the worker's time-out, as Lambda advises. No task waits on this: the sweeper rings again.
       VisibilityTimeout: 360
+      SqsManagedSseEnabled: true
       RedrivePolicy:
         deadLetterTargetArn: !GetAtt DeadLetters.Arn
         maxReceiveCount: 5
@@ -79,8 +140,30 @@ Resources:
     Type: AWS::SQS::Queue
     Properties:
       MessageRetentionPeriod: 1209600
+      SqsManagedSseEnabled: true
 
-  # Every change is a read, a transaction and a ring, under the current configuration.
+  # One group for all five functions, so that one search follows an order.
+  Log:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /paylatch/${AWS::StackName}/functions
+      RetentionInDays: !Ref LogRetentionDays
+
+  # The roles are spelled out because SAM's own would allow every log group, and the worker every queue.
+  LogAndRing:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [logs:CreateLogStream, logs:PutLogEvents]
+            Resource: !GetAtt Log.Arn
+          - Effect: Allow
+            Action: sqs:SendMessage
+            Resource: !GetAtt Queue.Arn
+
+  # Every change is a read and a transaction, under the current configuration. No function can delete or scan.
   Transact:
     Type: AWS::IAM::ManagedPolicy
     Properties:
@@ -90,9 +173,6 @@ Resources:
           - Effect: Allow
             Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:ConditionCheckItem]
             Resource: !GetAtt Table.Arn
-          - Effect: Allow
-            Action: sqs:SendMessage
-            Resource: !GetAtt Queue.Arn
           - Effect: Allow
             Action: secretsmanager:GetSecretValue
             Resource: !Ref Config
@@ -108,9 +188,15 @@ Resources:
             Resource: !GetAtt Table.Arn
           - Effect: Allow
             Action: dynamodb:Query
-            Resource:
-              - !Sub ${Table.Arn}/index/shelf
-              - !Sub ${Table.Arn}/index/file
+            Resource: !Sub ${Table.Arn}/index/shelf
+
+  OrdersRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: lambda.amazonaws.com}}]
+      ManagedPolicyArns: [!Ref LogAndRing, !Ref Transact, !Ref List]
 
   Orders:
     Type: AWS::Serverless::Function
@@ -118,8 +204,17 @@ Resources:
       BuildMethod: rust-cargolambda
       BuildProperties: {Binary: orders}
     Properties:
+      FunctionName: !Sub ${AWS::StackName}-orders
       CodeUri: ..
-      Policies: [!Ref Transact, !Ref List]
+      Role: !GetAtt OrdersRole.Arn
+
+  IntakeRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: lambda.amazonaws.com}}]
+      ManagedPolicyArns: [!Ref LogAndRing, !Ref Transact]
 
   Intake:
     Type: AWS::Serverless::Function
@@ -127,8 +222,25 @@ Resources:
       BuildMethod: rust-cargolambda
       BuildProperties: {Binary: intake}
     Properties:
+      FunctionName: !Sub ${AWS::StackName}-intake
       CodeUri: ..
-      Policies: [!Ref Transact]
+      Role: !GetAtt IntakeRole.Arn
+
+  AdminRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: lambda.amazonaws.com}}]
+      ManagedPolicyArns: [!Ref LogAndRing, !Ref Transact, !Ref List]
+      Policies:
+        - PolicyName: admin
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource: !Sub ${Table.Arn}/index/file
 
   Admin:
     Type: AWS::Serverless::Function
@@ -136,8 +248,25 @@ Resources:
       BuildMethod: rust-cargolambda
       BuildProperties: {Binary: admin}
     Properties:
+      FunctionName: !Sub ${AWS::StackName}-admin
       CodeUri: ..
-      Policies: [!Ref Transact, !Ref List]
+      Role: !GetAtt AdminRole.Arn
+
+  WorkerRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: lambda.amazonaws.com}}]
+      ManagedPolicyArns: [!Ref LogAndRing, !Ref Transact, !Ref List]
+      Policies:
+        - PolicyName: worker
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Resource: !GetAtt Queue.Arn
 
   Worker:
     Type: AWS::Serverless::Function
@@ -145,9 +274,11 @@ Resources:
       BuildMethod: rust-cargolambda
       BuildProperties: {Binary: worker}
     Properties:
+      FunctionName: !Sub ${AWS::StackName}-worker
       CodeUri: ..
+      Role: !GetAtt WorkerRole.Arn
       Timeout: 60
-      Policies: [!Ref Transact, !Ref List]
+      RecursiveLoop: !Ref RecursiveLoop
       Events:
         Doorbell:
           Type: SQS
@@ -155,6 +286,23 @@ Resources:
             Queue: !GetAtt Queue.Arn
             BatchSize: 10
             FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: !Ref WorkerConcurrency}
+
+  SweeperRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: lambda.amazonaws.com}}]
+      ManagedPolicyArns: [!Ref LogAndRing]
+      Policies:
+        - PolicyName: sweeper
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource: [!Sub "${Table.Arn}/index/due", !Sub "${Table.Arn}/index/shelf"]
 
   Sweeper:
     Type: AWS::Serverless::Function
@@ -162,16 +310,12 @@ Resources:
       BuildMethod: rust-cargolambda
       BuildProperties: {Binary: sweeper}
     Properties:
+      FunctionName: !Sub ${AWS::StackName}-sweeper
       CodeUri: ..
+      Role: !GetAtt SweeperRole.Arn
       Timeout: 55
-      Policies:
-        - Statement:
-            - Effect: Allow
-              Action: dynamodb:Query
-              Resource: !Sub ${Table.Arn}/index/due
-            - Effect: Allow
-              Action: sqs:SendMessage
-              Resource: !GetAtt Queue.Arn
+      # The next sweep is a minute away, so one that failed or was held up is not run later.
+      EventInvokeConfig: {MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60}
       Events:
         EveryMinute:
           Type: Schedule
@@ -187,10 +331,43 @@ Resources:
   # A named stage would be put in front of every path that the functions see.
   Stage:
     Type: AWS::ApiGatewayV2::Stage
+    DependsOn: [OrdersRoute, NewOrderRoute, CallbackRoute, WebhookRoute]
     Properties:
       ApiId: !Ref Api
       StageName: $default
       AutoDeploy: true
+      # Each route has a bucket of its own, so a flood of one kind of request turns away no other kind.
+      DefaultRouteSettings: {ThrottlingRateLimit: 25, ThrottlingBurstLimit: 50}
+      RouteSettings:
+        $default: {ThrottlingRateLimit: !Ref PublicRate, ThrottlingBurstLimit: !Ref PublicRate}
+        POST /api/v2/orders: {ThrottlingRateLimit: !Ref PublicRate, ThrottlingBurstLimit: !Ref PublicRate}
+        POST /api/v2/callback/{proxy+}: {ThrottlingRateLimit: !Ref CallbackRate, ThrottlingBurstLimit: !Ref CallbackRate}
+        POST /api/webhooks/{proxy+}: {ThrottlingRateLimit: !Ref CallbackRate, ThrottlingBurstLimit: !Ref CallbackRate}
+      # No path and no address: a path can hold an order's number or a search for a buyer.
+      AccessLogSettings:
+        DestinationArn: !GetAtt AccessLog.Arn
+        Format: '{"id":"$context.requestId","route":"$context.routeKey","status":"$context.status","ms":"$context.responseLatency"}'
+
+  AccessLog:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /aws/vendedlogs/paylatch/${AWS::StackName}/access
+      RetentionInDays: !Ref LogRetentionDays
+
+  Domain:
+    Type: AWS::ApiGatewayV2::DomainName
+    Condition: HasDomain
+    Properties:
+      DomainName: !Ref DomainName
+      DomainNameConfigurations: [{CertificateArn: !Ref CertificateArn, EndpointType: REGIONAL, SecurityPolicy: TLS_1_2}]
+
+  DomainMapping:
+    Type: AWS::ApiGatewayV2::ApiMapping
+    Condition: HasDomain
+    Properties:
+      ApiId: !Ref Api
+      DomainName: !Ref Domain
+      Stage: !Ref Stage
 
   OrdersIntegration:
     Type: AWS::ApiGatewayV2::Integration
@@ -213,6 +390,13 @@ Resources:
     Properties:
       ApiId: !Ref Api
       RouteKey: $default
+      Target: !Sub integrations/${OrdersIntegration}
+
+  NewOrderRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref Api
+      RouteKey: POST /api/v2/orders
       Target: !Sub integrations/${OrdersIntegration}
 
   IntakeIntegration:
@@ -282,11 +466,264 @@ Resources:
       RouteKey: ANY /admin/{proxy+}
       Target: !Sub integrations/${AdminIntegration}
 
+  # Not encrypted: CloudWatch cannot publish under SNS's own key, and an alarm holds only its name and a number.
+  Alarms:
+    Type: AWS::SNS::Topic
+
+  AlarmMail:
+    Type: AWS::SNS::Subscription
+    Condition: HasAlarmEmail
+    Properties:
+      TopicArn: !Ref Alarms
+      Protocol: email
+      Endpoint: !Ref AlarmEmail
+
+  # docs/runbook.md has an entry for each alarm.
+  DeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-dead-letters
+      AlarmDescription: The worker could not handle a message in five tries.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: !GetAtt DeadLetters.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  FailedTasksAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-failed-tasks
+      AlarmDescription: A task has run out of tries.
+      Namespace: paylatch
+      MetricName: FailedTasks
+      Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+      Statistic: Maximum
+      Period: 60
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: ignore
+      AlarmActions: [!Ref Alarms]
+
+  OverdueTaskAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-overdue-task
+      AlarmDescription: A task has been due for over five minutes.
+      Namespace: paylatch
+      MetricName: OverdueSeconds
+      Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+      Statistic: Maximum
+      Period: 60
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 300
+      TreatMissingData: ignore
+      AlarmActions: [!Ref Alarms]
+
+  UnsentAlertAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-unsent-alert
+      AlarmDescription: The desk or the pager has not accepted an alert in five minutes.
+      Namespace: paylatch
+      MetricName: UnsentAlertSeconds
+      Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+      Statistic: Maximum
+      Period: 60
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 300
+      TreatMissingData: ignore
+      AlarmActions: [!Ref Alarms]
+
+  OpenCasesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-open-cases
+      AlarmDescription: A case waits for a person.
+      Namespace: paylatch
+      MetricName: OpenCases
+      Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+      Statistic: Maximum
+      Period: 60
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: ignore
+      AlarmActions: [!Ref Alarms]
+
+  SilentSweeperAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-silent-sweeper
+      AlarmDescription: No sweep has finished in ten minutes.
+      Namespace: paylatch
+      MetricName: OverdueSeconds
+      Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+      Statistic: SampleCount
+      Period: 300
+      EvaluationPeriods: 2
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      TreatMissingData: breaching
+      AlarmActions: [!Ref Alarms]
+
+  ServerErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-5xx
+      AlarmDescription: The API gave more than two 5xx replies in five minutes.
+      Namespace: AWS/ApiGateway
+      MetricName: 5xx
+      Dimensions: [{Name: ApiId, Value: !Ref Api}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 2
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  # API Gateway has no metric of its own for throttled requests.
+  ThrottledRequests:
+    Type: AWS::Logs::MetricFilter
+    Properties:
+      LogGroupName: !Ref AccessLog
+      FilterPattern: '{ $.status = "429" }'
+      MetricTransformations:
+        - {MetricNamespace: !Sub "paylatch/${AWS::StackName}", MetricName: ThrottledRequests, MetricValue: "1"}
+
+  ApiThrottlesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-api-throttles
+      AlarmDescription: API Gateway is turning requests away.
+      Namespace: !Sub paylatch/${AWS::StackName}
+      MetricName: ThrottledRequests
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  # For the whole region, since every function there draws on one limit.
+  LambdaThrottlesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-lambda-throttles
+      AlarmDescription: Lambda is turning invocations away in this region.
+      Namespace: AWS/Lambda
+      MetricName: Throttles
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  # A throttled index throttles the write to the table, and is counted here.
+  TableThrottlesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-table-throttles
+      AlarmDescription: DynamoDB is throttling reads or commits.
+      Metrics:
+        - {Id: total, Expression: SUM(METRICS())}
+        - Id: reads
+          ReturnData: false
+          MetricStat:
+            Period: 300
+            Stat: Sum
+            Metric:
+              Namespace: AWS/DynamoDB
+              MetricName: ReadThrottleEvents
+              Dimensions: [{Name: TableName, Value: !Ref Table}]
+        - Id: commits
+          ReturnData: false
+          MetricStat:
+            Period: 300
+            Stat: Sum
+            Metric:
+              Namespace: AWS/DynamoDB
+              MetricName: ThrottledRequests
+              Dimensions: [{Name: TableName, Value: !Ref Table}, {Name: Operation, Value: TransactWriteItems}]
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  DroppedRecursionAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-dropped-recursion
+      AlarmDescription: Lambda took a chain of messages for a loop, and dropped one.
+      Namespace: AWS/Lambda
+      MetricName: RecursiveInvocationsDropped
+      Dimensions: [{Name: FunctionName, Value: !Ref Worker}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  Dashboard:
+    Type: AWS::CloudWatch::Dashboard
+    Properties:
+      DashboardName: !Sub ${AWS::StackName}-${AWS::Region}
+      DashboardBody: !Sub |
+        {"widgets": [
+          {"type": "metric", "width": 8, "properties": {"title": "Payments and failures", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
+            ["paylatch", "Payments", "Stack", "${AWS::StackName}"],
+            ["paylatch", "RejectedCallbacks", "Stack", "${AWS::StackName}"],
+            ["paylatch", "FailedCalls", "Stack", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 8, "properties": {"title": "Needs a person", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
+            ["paylatch", "OpenCases", "Stack", "${AWS::StackName}"],
+            ["paylatch", "FailedTasks", "Stack", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 8, "properties": {"title": "Seconds behind", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
+            ["paylatch", "OverdueSeconds", "Stack", "${AWS::StackName}"],
+            ["paylatch", "UnsentAlertSeconds", "Stack", "${AWS::StackName}"],
+            ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${Queue.QueueName}"]]}},
+          {"type": "metric", "width": 8, "properties": {"title": "Requests", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
+            ["AWS/ApiGateway", "Count", "ApiId", "${Api}"],
+            ["AWS/ApiGateway", "4xx", "ApiId", "${Api}"],
+            ["AWS/ApiGateway", "5xx", "ApiId", "${Api}"],
+            ["paylatch/${AWS::StackName}", "ThrottledRequests"]]}},
+          {"type": "metric", "width": 8, "properties": {"title": "Duration, p99", "region": "${AWS::Region}", "stat": "p99", "metrics": [
+            ["AWS/Lambda", "Duration", "FunctionName", "${Orders}"],
+            ["AWS/Lambda", "Duration", "FunctionName", "${Intake}"],
+            ["AWS/Lambda", "Duration", "FunctionName", "${Admin}"],
+            ["AWS/Lambda", "Duration", "FunctionName", "${Worker}"],
+            ["AWS/Lambda", "Duration", "FunctionName", "${Sweeper}"]]}},
+          {"type": "metric", "width": 8, "properties": {"title": "Table", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
+            ["AWS/DynamoDB", "ConsumedWriteCapacityUnits", "TableName", "${Table}"],
+            ["AWS/DynamoDB", "ConsumedReadCapacityUnits", "TableName", "${Table}"],
+            ["AWS/DynamoDB", "TransactionConflict", "TableName", "${Table}"]]}}
+        ]}
+
 Outputs:
   ApiUrl:
     Description: The `public_url` for paylatch.toml.
-    Value: !GetAtt Api.ApiEndpoint
+    Value: !If [HasDomain, !Sub "https://${DomainName}", !GetAtt Api.ApiEndpoint]
   ApiId:
     Value: !Ref Api
+  DomainTarget:
+    Condition: HasDomain
+    Description: Point DomainName at this, with a CNAME or an alias record.
+    Value: !GetAtt Domain.RegionalDomainName
+  AlarmsTopicArn:
+    Value: !Ref Alarms
   DeadLettersUrl:
     Value: !Ref DeadLetters

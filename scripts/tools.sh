@@ -32,6 +32,23 @@ install_sam() {
     PATH="$PWD/.tools/sam/bin:$PATH"
 }
 
+install_cargo_lambda() {
+    install_tools lambda cargo-lambda==1.9.2 ziglang
+    PATH="$PWD/.tools/lambda/bin:$PATH"
+}
+
+# conda-forge's build where micromamba is at hand, since building it takes minutes.
+install_cargo_deny() {
+    PATH="$PATH:$PWD/.tools/deny/bin"
+    if command -v cargo-deny >/dev/null; then
+        return
+    elif command -v micromamba >/dev/null; then
+        micromamba create --yes --quiet --prefix "$PWD/.tools/deny" --channel conda-forge cargo-deny=0.19.0
+    else
+        cargo install --locked --debug --root .tools/deny cargo-deny@0.19.0
+    fi
+}
+
 # Static credentials and a loopback endpoint, so that nothing can reach a real account.
 use_local_aws() {
     unset AWS_PROFILE AWS_SESSION_TOKEN

@@ -4,9 +4,11 @@
 
 #![expect(clippy::float_arithmetic, reason = "these are times and sizes, not money")]
 
+mod process;
+
 use std::{
     path::Path,
-    process::{Child, Command, Stdio},
+    process::{Command, Stdio},
     time::{Duration, Instant},
 };
 
@@ -17,6 +19,7 @@ use paylatch::{
 };
 use paylatch_domain::{Commit, Write, model::*};
 use paylatch_sandbox::{Act, Simulator, http_client, wechatpay::Transaction};
+use process::Process;
 use serde_json::{Value, json};
 
 /// A number given as an argument takes its place. It must be a multiple of 50.
@@ -25,18 +28,11 @@ const LOOKS: usize = 31;
 
 type Figures = Vec<(&'static str, f64)>;
 
-struct Process(Child);
-
 impl Process {
     fn start(url: &str, arguments: &[&str]) -> anyhow::Result<Self> {
         let mut command = Command::new(env!("CARGO_BIN_EXE_paylatch"));
         command.env_clear().env("PAYLATCH_URL", url).env("PAYLATCH_ADMIN_TOKEN", ADMIN_TOKEN).args(arguments);
         Ok(Self(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?))
-    }
-
-    fn peak_megabytes(&self) -> Option<f64> {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.0.id())).ok()?;
-        Some(status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0)
     }
 
     /// Gives its seconds and its peak memory. `reconcile` ends by itself within its timeout.
@@ -48,12 +44,6 @@ impl Process {
         }
         ensure!(self.0.wait()?.success(), "the command failed");
         Ok((started.elapsed().as_secs_f64(), peak))
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
     }
 }
 

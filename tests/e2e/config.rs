@@ -137,7 +137,7 @@ async fn a_deployed_gateway_waits_for_a_push_and_then_keeps_its_last_good_config
     let client = aws_sdk_secretsmanager::Client::new(&paylatch_store::loopback(&secrets_url));
     let deployment =
         Deployment::with_secret(client, "paylatch/config".into(), rig.storage.table.clone(), rig.storage.queue.clone());
-    let api = Api::new(&Port::bind(0).await.unwrap().serve(local::api(deployment)));
+    let api = Api::new(&Port::bind(0).await.unwrap().serve(local::api(deployment.clone())));
     let unconfigured = api.get("/healthz").await;
     assert!(
         unconfigured.error() == (503, "unavailable") && unconfigured.body.to_string().contains("paylatch config push")
@@ -170,6 +170,10 @@ async fn a_deployed_gateway_waits_for_a_push_and_then_keeps_its_last_good_config
         tokio::time::advance(Duration::from_secs(61)).await;
         tokio::time::resume();
     };
+    let config = async || deployment.gateway().await.unwrap().config;
+    let first = config().await;
+    a_minute_passes().await;
+    assert!(Arc::ptr_eq(&first, &config().await), "an unchanged secret was parsed again");
     let good = std::mem::replace(&mut *secret.lock().unwrap(), "damaged".into());
     a_minute_passes().await;
     assert_eq!(api.admin("orders").await.status, 200);

@@ -1,22 +1,13 @@
 //! The table's shape, and how long its items live.
 
-use yaml_rust2::{Yaml, YamlLoader};
-
-use crate::rig::*;
-
-fn to_json(yaml: &Yaml) -> Value {
-    match yaml {
-        Yaml::Hash(map) => map.iter().map(|(key, value)| (key.as_str().unwrap(), to_json(value))).collect(),
-        Yaml::Array(entries) => entries.iter().map(to_json).collect(),
-        Yaml::Boolean(flag) => json!(flag),
-        other => json!(other.as_str()),
-    }
-}
+use crate::{rig::*, template::resources};
 
 #[tokio::test]
 async fn the_local_table_is_the_templates() {
-    let template = YamlLoader::load_from_str(include_str!("../../infra/template.yaml")).unwrap();
-    let mut deployed = to_json(&template[0]["Resources"]["Table"]["Properties"]);
+    let mut deployed = resources()["Table"]["Properties"].take();
+    for safeguard in ["PointInTimeRecoverySpecification", "DeletionProtectionEnabled", "SSESpecification"] {
+        deployed.as_object_mut().unwrap().remove(safeguard).unwrap();
+    }
     let calls = Rig::start().await.dynamodb.take_calls();
     let sent = |operation| calls.iter().find(|call| call.operation == operation).unwrap().body.clone();
     let mut local = sent("CreateTable");

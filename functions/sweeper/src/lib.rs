@@ -1,13 +1,7 @@
-//! On a schedule, rings for every task that is overdue or whose lease has run out.
+//! On a schedule, rings for every task that is overdue or whose lease has run out, and reports the gateway's health.
 
-use paylatch_gateway::{Deployment, Error};
-use serde::Serialize;
-
-#[derive(Debug, Serialize)]
-pub struct Swept {
-    pub rung: usize,
-}
+use paylatch_gateway::{Deployment, Error, Swept};
 
 pub async fn handle(deployment: &Deployment) -> Result<Swept, Error> {
-    Ok(Swept { rung: deployment.sweep().await? })
+    Ok(deployment.sweep().await?)
 }

@@ -7,7 +7,7 @@ use paylatch_channels::{Acknowledgement, Callback, Channel, Verified};
 use paylatch_domain::{model::*, rules::intake};
 use tracing::Instrument;
 
-use crate::{Error, Gateway, clock};
+use crate::{Error, Gateway, clock, metrics::Metric};
 
 /// After this the event is stored as it is and settled by a task, so that the channel is answered in time.
 const SETTLE_WITHIN: Duration = Duration::from_secs(3);
@@ -70,7 +70,10 @@ impl Gateway {
         {
             verifiers.sort_by_key(|verifier| *verifier.source != owner);
         }
-        verifiers.into_iter().next().ok_or_else(|| CallbackError::Forged(first.and_then(Channel::rejection)))
+        verifiers.into_iter().next().ok_or_else(|| {
+            Metric::RejectedCallbacks.count();
+            CallbackError::Forged(first.and_then(Channel::rejection))
+        })
     }
 
     async fn owner_of(&self, channel: &Method, fact: &Fact) -> Result<Option<Source>, Error> {

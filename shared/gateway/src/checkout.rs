@@ -13,7 +13,7 @@ use paylatch_domain::{
 
 use tokio::time::{Instant, timeout_at};
 
-use crate::{Error, Gateway, clock};
+use crate::{Error, Gateway, clock, metrics::Metric};
 
 /// For all the accounts that one request tries. API Gateway gives it 30 seconds.
 const OPEN_WITHIN: Duration = Duration::from_secs(24);
@@ -97,6 +97,7 @@ impl Gateway {
                 timeout_at(deadline.min(Instant::now() + http_timeout), self.call_channel(&order, no, choice, opening));
             let opened = call.await.unwrap_or(Err(FailureName::Timeout.into())).inspect_err(|error| {
                 tracing::warn!(order_no = %order.no, account = %order[no].source.account, %error, "no session opened");
+                Metric::FailedCalls.count();
             });
             tried.push(no);
             if opened.is_err()

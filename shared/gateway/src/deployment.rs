@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use paylatch_channels::http::Http;
+use paylatch_domain::model::Digest;
 use paylatch_store::{Queue, StoreError, Table};
 use tokio::{sync::Mutex, time::Instant};
 
@@ -32,7 +33,14 @@ pub struct Deployment {
 #[derive(Clone)]
 enum ConfigSource {
     Fixed(Gateway),
-    Secret { client: aws_sdk_secretsmanager::Client, id: String, cached: Arc<Mutex<Option<(Instant, Gateway)>>> },
+    Secret { client: aws_sdk_secretsmanager::Client, id: String, cached: Arc<Mutex<Option<Cached>>> },
+}
+
+struct Cached {
+    read_at: Instant,
+    /// Of the secret's text.
+    digest: Digest,
+    gateway: Gateway,
 }
 
 impl Gateway {
@@ -76,26 +84,33 @@ impl Deployment {
             ConfigSource::Fixed(gateway) => return Ok(gateway.clone()),
             ConfigSource::Secret { client, id, cached } => (client, id, cached.lock().await),
         };
-        let gateway = match cached.clone() {
-            Some((read_at, gateway)) if read_at.elapsed() < KEEP_CONFIG => return Ok(gateway),
-            last => match fetch(client, id).await {
-                Ok(config) => Gateway::new(config, &self.table, &self.queue),
-                Err(unavailable) => last.ok_or(unavailable)?.1,
-            },
-        };
-        *cached = Some((Instant::now(), gateway.clone()));
+        if let Some(cached) = cached.as_ref().filter(|cached| cached.read_at.elapsed() < KEEP_CONFIG) {
+            return Ok(cached.gateway.clone());
+        }
+        let fetched = fetch(client, id).await.and_then(|text| match (Digest::of([&text]), &*cached) {
+            // Unchanged, it keeps its parsed keys and its open connections.
+            (digest, Some(last)) if last.digest == digest => Ok((digest, last.gateway.clone())),
+            (digest, _) => Ok((digest, Gateway::new(parse(&text)?, &self.table, &self.queue))),
+        });
+        let (digest, gateway) =
+            fetched.or_else(|why| cached.take().map(|last| (last.digest, last.gateway)).ok_or(why))?;
+        *cached = Some(Cached { read_at: Instant::now(), digest, gateway: gateway.clone() });
         Ok(gateway)
     }
 }
 
-async fn fetch(client: &aws_sdk_secretsmanager::Client, id: &str) -> Result<Config, Unavailable> {
-    let unreadable = |error: &dyn std::error::Error| {
-        tracing::error!(%error, "the configuration cannot be read");
-        Unavailable::Unreadable
-    };
+async fn fetch(client: &aws_sdk_secretsmanager::Client, id: &str) -> Result<String, Unavailable> {
     let secret = client.get_secret_value().secret_id(id).send().await;
-    let secret = secret.map_err(|error| unreadable(&StoreError::call("GetSecretValue", &error)))?;
-    let document = Document::from_secret(secret.secret_string().unwrap_or("{}")).map_err(|error| unreadable(&error))?;
-    let config = Config::new(&document.ok_or(Unavailable::Unconfigured)?);
-    config.and_then(|config| config.check_deployable().map(|()| config)).map_err(|error| unreadable(&error))
+    let secret = secret.map_err(|error| unreadable(StoreError::call("GetSecretValue", &error)))?;
+    Ok(secret.secret_string.unwrap_or_else(|| "{}".to_owned()))
+}
+
+fn parse(secret: &str) -> Result<Config, Unavailable> {
+    let document = Document::from_secret(secret).map_err(unreadable)?.ok_or(Unavailable::Unconfigured)?;
+    Config::new(&document).and_then(|config| config.check_deployable().map(|()| config)).map_err(unreadable)
+}
+
+fn unreadable(error: impl std::error::Error) -> Unavailable {
+    tracing::error!(%error, "the configuration cannot be read");
+    Unavailable::Unreadable
 }

@@ -11,6 +11,7 @@ mod deployment;
 mod errands;
 pub mod ledger_csv;
 pub mod logging;
+pub mod metrics;
 mod operator;
 pub mod overview;
 pub mod pages;
@@ -38,6 +39,7 @@ pub use paylatch_channels::{Acknowledgement, Client};
 pub use paylatch_store::{Figure, Message, Page, Shelf, case_status, event_status, task_status};
 use paylatch_store::{Queue, Table};
 pub use reconciling::keep_daily;
+pub use sweep::Swept;
 pub use transact::Error;
 
 use crate::config::Config;

@@ -9,7 +9,7 @@ use paylatch_domain::{
 use paylatch_store::Message;
 use tokio::time::{sleep, timeout};
 
-use crate::{Error, Gateway, clock};
+use crate::{Error, Gateway, clock, metrics::Metric};
 
 /// SQS delays in whole seconds, and clocks differ a little. A message that is this early is waited out.
 const MAX_EARLY: Duration = Duration::from_millis(1100);
@@ -31,6 +31,7 @@ impl Gateway {
         };
         if let Some(Reply::Failed(error)) = &reply {
             tracing::warn!(%error, "the call failed");
+            Metric::FailedCalls.count();
         }
         match reply {
             Some(reply) if self.transact(message.hops, |draft| outbox::finish(draft, &job, &reply)).await? => {}

@@ -6,7 +6,7 @@ use futures::future::try_join_all;
 use paylatch_domain::{Decision, Draft, Halt, Moment, Ring, Snapshot, decide, model::*};
 use paylatch_store::{Committed, StoreError, Table};
 
-use crate::{Gateway, clock};
+use crate::{Gateway, clock, metrics::Metric};
 
 /// Commits tried for one decision.
 const MAX_COMMITS: u32 = 12;
@@ -122,6 +122,9 @@ fn log<T>(decision: &Decision<T>) {
     let new = decision.commit.writes.iter().filter(|write| write.expected.is_none());
     for case in new.filter_map(|write| Case::within(write.item.as_ref()?)) {
         tracing::warn!(order_no, case = %case.key, reason = %case.reason, "case opened");
+    }
+    for _ in decision.commit.records::<Entry>().filter(|entry| entry.kind == EntryKind::Payment) {
+        Metric::Payments.count();
     }
     for task in decision.commit.records::<Task>().filter(|task| task.state == TaskState::Failed) {
         let error = task.last_error.as_ref().map(Failure::to_string);

@@ -1,14 +1,18 @@
 //! Where each item stands in the indexes, and when it expires.
 
-use std::time::Duration;
+use std::{fmt::Display, time::Duration};
 
 use paylatch_domain::model::*;
 
 use crate::schema::{DUE, FILE, SHELF};
 
-/// Both may be raised in a later release, and never lowered: readers ask every shard.
-pub(crate) const DUE_SHARDS: u8 = 8;
+/// Shard counts may be raised in a later release, and never lowered: readers ask every shard. A shard takes about 1,000
+/// writes a second, and these counts leave each under 500 at 1,000 orders a second.
+pub(crate) const DUE_SHARDS: u8 = 16;
 const SHELF_SHARDS: u8 = 4;
+const BUSY_SHELF_SHARDS: u8 = 8;
+/// The shard of a task that tells a person. These are few, and apart from the rest the sweeper can watch them.
+pub(crate) const ALERTS: &str = "alerts";
 const KEEP_FINISHED: Duration = Duration::from_hours(90 * 24);
 
 /// The items of one kind and status.
@@ -48,17 +52,22 @@ impl Shelf {
     }
 
     fn shards(self) -> u8 {
-        if self.kind == Kind::Product { 1 } else { SHELF_SHARDS }
+        match (self.kind, self.status) {
+            (Kind::Product, _) => 1,
+            (Kind::Task, "pending" | "processing") | (Kind::Event, "processed") => BUSY_SHELF_SHARDS,
+            _ => SHELF_SHARDS,
+        }
     }
 
-    fn partition(self, shard: u8) -> String {
+    pub(crate) fn partition(self, shard: impl Display) -> String {
         // Running tasks stay among the pending, which spares two index writes on every try.
         let status = if self.status == "processing" { "pending" } else { self.status };
         format!("{}#{status}#{shard}", self.kind)
     }
 
     pub(crate) fn partitions(self) -> impl Iterator<Item = String> {
-        (0..self.shards()).map(move |shard| self.partition(shard))
+        let alerts = (self.kind == Kind::Task).then(|| self.partition(ALERTS));
+        (0..self.shards()).map(move |shard| self.partition(shard)).chain(alerts)
     }
 }
 
@@ -85,6 +94,11 @@ pub(crate) fn sortable(time: Timestamp) -> String {
     format!("{:015}", time.0.max(0))
 }
 
+/// The time that a sort key starts with.
+pub(crate) fn time_of(sort_key: &str) -> Option<Timestamp> {
+    sort_key.split('-').next()?.parse().ok().map(Timestamp)
+}
+
 pub(crate) fn order_file(order_no: &OrderNo) -> String {
     format!("order#{order_no}")
 }
@@ -109,9 +123,8 @@ impl Figure {
 
     pub(crate) fn read(rank: &str) -> Option<Self> {
         let [place, kind, channel, minor, currency] = rank.split(' ').collect::<Vec<_>>().try_into().ok()?;
-        let (at, amount) =
-            (place.split_once('-')?.0.parse().ok()?, Money::new(minor.parse().ok()?, currency.parse().ok()?));
-        Some(Self { at: Timestamp(at), kind: kind.parse().ok()?, channel: channel.parse().ok()?, amount: amount.ok()? })
+        let amount = Money::new(minor.parse().ok()?, currency.parse().ok()?).ok()?;
+        Some(Self { at: time_of(place)?, kind: kind.parse().ok()?, channel: channel.parse().ok()?, amount })
     }
 }
 
@@ -135,7 +148,11 @@ pub(crate) fn keys(key: &Key, item: &Item) -> Vec<(&'static str, String)> {
     };
     let mut keys = vec![(SHELF.sort, rank)];
     keys.extend(file.map(|file| (FILE.partition, file)));
-    keys.extend(Shelf::of(item).map(|shelf| (SHELF.partition, shelf.partition(spread % shelf.shards()))));
+    let partition = |shelf: Shelf| match Task::within(item) {
+        Some(task) if task.work.kind().tells_a_person() => shelf.partition(ALERTS),
+        _ => shelf.partition(spread % shelf.shards()),
+    };
+    keys.extend(Shelf::of(item).map(|shelf| (SHELF.partition, partition(shelf))));
     if let Some(due_at) = Task::within(item).and_then(Task::due_at) {
         keys.extend([(DUE.partition, (spread % DUE_SHARDS).to_string()), (DUE.sort, sortable(due_at))]);
     }

@@ -1,4 +1,4 @@
-//! Reading the indexes. They lag, so they find work and list things, and never decide anything.
+//! Reading the indexes. They lag, so they list things, and never decide anything.
 
 use std::{collections::BTreeSet, ops::Range, time::Duration};
 
@@ -10,7 +10,7 @@ use crate::{
     Shelf, StoreError, Table,
     codec::{self, Row},
     index::{self, Figure, LEDGER},
-    schema::{DUE, FILE, Index, KEY, SHELF},
+    schema::{FILE, Index, KEY, SHELF},
 };
 
 /// DynamoDB's limit for one `BatchGetItem`.
@@ -28,8 +28,6 @@ pub struct Page {
 /// Which way a partition is read.
 #[derive(Clone, Copy)]
 enum Walk<'a> {
-    /// From the start, up to and including this.
-    UpTo(&'a str),
     /// From the end, or from just before this.
     Back(Option<&'a str>),
     /// From the first to the second.
@@ -37,13 +35,16 @@ enum Walk<'a> {
 }
 
 impl Table {
-    /// Tasks that are due or whose lease has run out: the longest overdue of each shard, about `limit` in all.
-    pub async fn overdue(&self, now: Timestamp, limit: usize) -> Result<Vec<TaskKey>, StoreError> {
-        let (now, share) = (index::sortable(now), limit.div_ceil(index::DUE_SHARDS.into()));
-        let shards = (0..index::DUE_SHARDS).map(|shard| self.query(DUE, shard.to_string(), Walk::UpTo(&now), share));
-        let mut due = try_join_all(shards).await?.concat();
-        due.sort();
-        Ok(due.into_iter().filter_map(|(_, key)| key.name.parse().ok()).collect())
+    /// The oldest tasks of this status that tell a person and began in these times, with when each began.
+    pub async fn alerts(
+        &self,
+        status: &'static str,
+        times: &Range<Timestamp>,
+    ) -> Result<Vec<(Timestamp, TaskKey)>, StoreError> {
+        let (partition, (from, to)) =
+            (Shelf { kind: Kind::Task, status }.partition(index::ALERTS), bounds(times, None));
+        let entries = self.query(SHELF, partition, Walk::Between(&from, &to), RUN).await?;
+        Ok(entries.iter().filter_map(|(rank, key)| Some((index::time_of(rank)?, key.name.parse().ok()?))).collect())
     }
 
     /// A page of the shelves taken together, newest first. An item may have left its shelf since it was indexed.
@@ -157,7 +158,6 @@ impl Table {
             .expression_attribute_names("#partition", index.partition)
             .expression_attribute_values(":partition", AttributeValue::S(partition));
         let (condition, bounds) = match walk {
-            Walk::UpTo(bound) => (" AND #sort <= :b0", vec![bound]),
             Walk::Back(Some(bound)) => (" AND #sort < :b0", vec![bound]),
             Walk::Back(None) => ("", Vec::new()),
             Walk::Between(from, to) if from > to => return Ok(Vec::new()),

@@ -5,6 +5,7 @@ mod market;
 mod process;
 mod proxy;
 mod receiver;
+mod samples;
 
 pub use std::time::Duration;
 use std::{path::Path, time::Instant};

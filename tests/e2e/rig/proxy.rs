@@ -108,6 +108,7 @@ pub fn aws_reply(status: u16, body: impl IntoResponse) -> Response {
 async fn relay(State(proxy): State<Proxy>, headers: HeaderMap, body: Bytes) -> Response {
     let operation = headers["x-amz-target"].to_str().unwrap().rsplit('.').next().unwrap().to_owned();
     let call = Call { operation, body: serde_json::from_slice(&body).unwrap() };
+    samples::record(&call);
     let fault = proxy.rule.lock().unwrap()(&call);
     proxy.calls.lock().unwrap().push(call.clone());
 

@@ -41,7 +41,7 @@ pub enum TaskState {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, strum::EnumDiscriminants)]
 #[serde(rename_all = "snake_case")]
-#[strum_discriminants(name(TaskKind), derive(strum::Display), strum(serialize_all = "snake_case"))]
+#[strum_discriminants(name(TaskKind), derive(strum::Display, strum::VariantArray), strum(serialize_all = "snake_case"))]
 pub enum Work {
     Deliver {
         order_no: OrderNo,
@@ -207,6 +207,10 @@ impl TaskKey {
         Self::new(TaskKind::SendRefund, format_args!("{refund_no}"))
     }
 
+    pub fn is_a(&self, kind: TaskKind) -> bool {
+        self.0.starts_with(&format!("{kind}:"))
+    }
+
     pub fn reprocess(event: &EventKey) -> Self {
         Self::new(TaskKind::ReprocessEvent, format_args!("{event}"))
     }
@@ -215,6 +219,10 @@ impl TaskKey {
 impl TaskKind {
     pub fn never_finishes(self) -> bool {
         matches!(self, Self::WatchAccount | Self::CloseDay)
+    }
+
+    pub fn tells_a_person(self) -> bool {
+        matches!(self, Self::OpenCase | Self::Page | Self::ReportDispute)
     }
 }
 

@@ -1,0 +1,146 @@
+//! What surrounds the functions: the engines, a secret that holds the sandbox's config, Clink and a shop.
+
+use std::{
+    fs::File,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Context, ensure};
+use axum::Router;
+use paylatch::{
+    local::{NAME, Port, Storage, engines},
+    sandbox::{ADMIN_TOKEN, Keys, Sandbox},
+};
+use paylatch_domain::model::OrderNo;
+use paylatch_gateway::config::{Config, Document};
+use paylatch_sandbox::{Simulator, clink::Try, shop::Credentials};
+use serde_json::{Value, json};
+
+use crate::runtime::{Function, request};
+
+/// Batches that one [`Stack::drain`] takes at most.
+const MAX_BATCHES: usize = 10_000;
+
+pub struct Stack {
+    pub sandbox: Sandbox,
+    pub storage: Storage,
+    /// The URLs that functions started from now on are given.
+    pub dynamodb: String,
+    pub sqs: String,
+    secrets: String,
+    log: tempfile::NamedTempFile,
+}
+
+pub struct Placed {
+    pub no: OrderNo,
+    session: String,
+}
+
+impl Stack {
+    pub async fn start() -> anyhow::Result<Self> {
+        let port = Port::bind(0).await?;
+        let sandbox = Sandbox::new(&port.url, "https://gateway.example.com", &Keys::generate());
+        port.serve(sandbox.router.clone());
+        // No poll falls due while something else is being measured.
+        let text = sandbox.config.replace(r#"poll_after = "5s""#, r#"poll_after = "1h""#);
+        let document = Document::from_toml(&text, Path::new(""))?;
+        let (config, secret) = (Config::new(&document)?, json!({ "SecretString": document.to_secret()? }).to_string());
+        let secrets = Port::bind(0).await?.serve(Router::new().fallback(async || secret));
+
+        let (dynamodb, sqs) = (engines::dynamodb(None).await?, engines::sqs().await?);
+        let storage = Storage::prepare(&dynamodb, &sqs).await?;
+        paylatch_gateway::stock(&storage.table, &config.policy, &config.products).await?;
+        Ok(Self { sandbox, storage, dynamodb, sqs, secrets, log: tempfile::NamedTempFile::new()? })
+    }
+
+    /// One of the five, `floor` or `floor in Node`, with so many processes.
+    pub async fn function(&self, name: &'static str, processes: usize) -> anyhow::Result<Function> {
+        let variable =
+            |name| std::env::var_os(name).with_context(|| format!("{name} is not set: run scripts/benchmark"));
+        let mut command = match name {
+            "floor in Node" => Command::new(variable("BENCH_NODE")?),
+            _ => Command::new(PathBuf::from(variable("BENCH_FUNCTIONS")?).join(name).join("bootstrap")),
+        };
+        command.args((name == "floor in Node").then_some("tests/floor/floor.mjs")).env_clear().envs([
+            ("AWS_REGION", "us-east-1"),
+            ("AWS_ACCESS_KEY_ID", "local"),
+            ("AWS_SECRET_ACCESS_KEY", "local"),
+            ("AWS_EC2_METADATA_DISABLED", "true"),
+            ("AWS_ENDPOINT_URL_DYNAMODB", &self.dynamodb),
+            ("AWS_ENDPOINT_URL_SQS", &self.sqs),
+            ("AWS_ENDPOINT_URL_SECRETS_MANAGER", &self.secrets),
+            ("PAYLATCH_TABLE", NAME),
+            ("PAYLATCH_QUEUE_URL", &self.storage.queue_url),
+            ("PAYLATCH_SECRET", "config"),
+            ("PAYLATCH_METRICS", NAME),
+        ]);
+        command.stderr(File::options().append(true).open(&self.log)?);
+        let mut function = Function::new(name, command).await?;
+        (0..processes).try_for_each(|_| function.start())?;
+        Ok(function)
+    }
+
+    pub fn log_bytes(&self) -> anyhow::Result<u64> {
+        Ok(self.log.as_file().metadata()?.len())
+    }
+
+    pub async fn place(&self, orders: &Function) -> anyhow::Result<Placed> {
+        let created = orders.ask(&new_order()).await?.0["data"].take();
+        let session = created["session"]["payload"]["url"].as_str().and_then(|url| url.rsplit('/').next());
+        let no = created["order_no"].as_str().context("no order")?.parse()?;
+        Ok(Placed { no, session: session.context("no session")?.to_owned() })
+    }
+
+    /// A buyer's try, as the requests that Clink makes for it. A payment is three.
+    pub fn callbacks(&self, order: &Placed, outcome: Try) -> anyhow::Result<Vec<Value>> {
+        let clink = &self.sandbox.clink;
+        let (_, events) = clink.books().try_to_pay(&order.session, outcome).context("it cannot be paid")?;
+        let as_request = |event| {
+            let letter = clink.seal(event).context("it cannot be signed")?;
+            Ok(request("POST", "/api/v2/callback/clink/clink-sandbox", &letter.headers, str::from_utf8(&letter.body)?))
+        };
+        events.iter().map(as_request).collect()
+    }
+
+    /// Hands the worker what is in the queue until nothing comes for two seconds. Gives the number of messages.
+    pub async fn drain(&self, worker: &Function) -> anyhow::Result<usize> {
+        let (Storage { sqs, queue_url, .. }, mut count) = (&self.storage, 0);
+        for _ in 0..MAX_BATCHES {
+            let receive = sqs.receive_message().queue_url(queue_url).max_number_of_messages(10).wait_time_seconds(2);
+            let messages = receive.send().await?.messages.unwrap_or_default();
+            if messages.is_empty() {
+                break;
+            }
+            let records: Vec<_> =
+                messages.iter().map(|one| json!({ "messageId": one.message_id, "body": one.body })).collect();
+            let (answer, _) = worker.invoke(&json!({ "Records": records })).await?;
+            ensure!(answer["batchItemFailures"] == json!([]), "the worker left messages: {answer}");
+            count += messages.len();
+            for message in messages {
+                sqs.delete_message().queue_url(queue_url).set_receipt_handle(message.receipt_handle).send().await?;
+            }
+        }
+        Ok(count)
+    }
+}
+
+/// Signed, with an idempotency key, a reference and a buyer's email: all that a careful shop sends.
+pub fn new_order() -> Value {
+    let id = fastrand::u64(..);
+    let (biz_ref, customer) = (format!("basket-{id}"), json!({ "email": format!("{id}@example.com") }));
+    let body = json!({ "sku": "pro_year", "method": "clink", "biz_ref": biz_ref, "customer": customer }).to_string();
+    let signature = Credentials { system: "shop".into(), secret: "sandbox-shop-secret".into() }.sign(body.as_bytes());
+    request("POST", "/api/v2/orders", &[&signature[..], &[("idempotency-key", id.to_string())]].concat(), &body)
+}
+
+pub fn as_operator(method: &str, target: &str, body: &str) -> Value {
+    request(method, target, &[("authorization", format!("Bearer {ADMIN_TOKEN}"))], body)
+}
+
+/// Sends a callback, which must be applied there and then. Gives how long it took.
+pub async fn settle(intake: &Function, callback: &Value) -> anyhow::Result<std::time::Duration> {
+    let (answer, took) = intake.ask(callback).await?;
+    ensure!(answer["result"] == "processed", "a usual callback got {answer}");
+    Ok(took)
+}

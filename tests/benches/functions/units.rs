@@ -1,0 +1,92 @@
+//! What an order uses of the things that AWS bills for.
+
+use anyhow::ensure;
+use paylatch_domain::model::*;
+use paylatch_gateway::clock;
+use paylatch_sandbox::clink::Try;
+use serde_json::json;
+
+use crate::{
+    meter::{Meter, Reading},
+    report::{Bar, figure},
+    stack::{Stack, as_operator, settle},
+};
+
+const ORDERS: usize = 100;
+
+struct Meters {
+    table: Meter,
+    queue: Meter,
+}
+
+impl Meters {
+    /// Prints what was used since the last reading, for each of `count`, and gives it.
+    fn show(&self, name: &str, count: usize) -> Reading {
+        let mut reading = self.table.take();
+        reading.insert("rings".to_owned(), self.queue.take().get("SendMessageBatch").copied().unwrap_or_default());
+        reading.values_mut().for_each(|amount| *amount /= count as f64);
+        let of = |what| reading.get(what).copied().unwrap_or_default();
+        let (write, index, read, rings) = (of("write units"), of("index units"), of("read units"), of("rings"));
+        println!(
+            "  {name:<34}{write:>6.1} write units ({index:.1} on indexes), {read:.1} read units, {rings:.2} rings"
+        );
+        reading
+    }
+
+    fn forget(&self) {
+        drop((self.table.take(), self.queue.take()));
+    }
+}
+
+pub async fn run() -> anyhow::Result<()> {
+    let mut stack = Stack::start().await?;
+    let meters = Meters { table: Meter::start(&stack.dynamodb).await?, queue: Meter::start(&stack.sqs).await? };
+    (stack.dynamodb, stack.sqs) = (meters.table.url.clone(), meters.queue.url.clone());
+    let (orders, intake) = (stack.function("orders", 1).await?, stack.function("intake", 1).await?);
+    let (worker, admin) = (stack.function("worker", 1).await?, stack.function("admin", 1).await?);
+
+    let mut placed = Vec::new();
+    for _ in 0..ORDERS {
+        placed.push(stack.place(&orders).await?);
+    }
+    let created = meters.show("Creating an order", ORDERS);
+    for order in &placed {
+        for callback in stack.callbacks(order, Try::Pay)? {
+            settle(&intake, &callback).await?;
+        }
+    }
+    let heard = meters.show("Its three callbacks", ORDERS);
+    stack.drain(&worker).await?;
+    let delivered = meters.show("Its delivery", ORDERS);
+    for order in &placed {
+        let order: Option<Order> = stack.storage.table.record(&order.no).await?;
+        ensure!(order.is_some_and(|order| order.fulfillment() == Fulfillment::Fulfilled), "an order is not fulfilled");
+    }
+    let log_bytes = stack.log_bytes()?;
+
+    let poll = async |name, order_nos: Vec<OrderNo>| {
+        for no in &order_nos {
+            admin.ask(&as_operator("POST", &format!("/api/v2/admin/orders/{no}/query"), "{}")).await?;
+        }
+        meters.forget();
+        ensure!(stack.drain(&worker).await? == order_nos.len(), "not every order was polled once");
+        Ok(meters.show(name, order_nos.len()))
+    };
+    poll("The last listing of its attempts", placed.into_iter().map(|order| order.no).collect()).await?;
+    let day = json!({ "account": "clink-sandbox", "date": Day::of(clock::now(), 0).to_string() });
+    admin.ask(&as_operator("POST", "/api/v2/admin/reconciliations", &day.to_string())).await?;
+    stack.drain(&worker).await?;
+    meters.show("Its share of the daily check", ORDERS);
+    poll("One poll of an unpaid order", vec![stack.place(&orders).await?.no]).await?;
+    stack.function("sweeper", 1).await?.invoke(&json!({})).await?;
+    meters.show("A sweep that finds nothing", 1);
+
+    let steps = [&created, &heard, &delivered];
+    ensure!(steps.iter().all(|step| step["canceled"] == 0.0), "a canceled transaction reports no units, but is billed");
+    let is_operation = |name: &str| name.starts_with(char::is_uppercase);
+    let calls: f64 = heard.iter().filter(|(name, _)| is_operation(name)).map(|(_, calls)| calls).sum();
+    figure("DynamoDB calls for a usual callback", calls / 3.0, Bar::AtMost(2.0));
+    figure("Write units for a paid order", steps.iter().map(|step| step["write units"]).sum(), Bar::AtMost(100.0));
+    figure("Bytes logged for a paid order", log_bytes as f64 / ORDERS as f64, Bar::None);
+    Ok(())
+}
