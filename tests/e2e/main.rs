@@ -9,6 +9,7 @@ mod config;
 mod console;
 mod disorder;
 mod docs;
+mod frozen;
 mod health;
 mod import;
 mod ledger;

@@ -9,7 +9,11 @@ const TableName = process.env.PAYLATCH_TABLE;
 const invocation = `http://${process.env.AWS_LAMBDA_RUNTIME_API}/2018-06-01/runtime/invocation`;
 
 const call = (method, path, body) =>
-  new Promise((resolve, reject) => request(invocation + path, { method }, resolve).on("error", reject).end(body));
+  new Promise((resolve, reject) =>
+    request(invocation + path, { method }, resolve)
+      .on("error", reject)
+      .end(body),
+  );
 
 async function record({ rawPath, body }) {
   const [, order, event] = rawPath.match(/(.*)\/(.*)/);
@@ -27,7 +31,9 @@ async function record({ rawPath, body }) {
     fresh({ pk: key("event", event), body: { B: Buffer.from(body) } }),
     fresh({ pk: key("claim", event), holder: key("order", order) }),
   ];
-  await client.send(new TransactWriteItemsCommand({ TransactItems: puts.map((put) => ({ Put: { TableName, ...put } })) }));
+  await client.send(
+    new TransactWriteItemsCommand({ TransactItems: puts.map((put) => ({ Put: { TableName, ...put } })) }),
+  );
   return { statusCode: 200, body: "ok" };
 }
 

@@ -3,6 +3,6 @@ use paylatch_gateway::{Deployment, logging, web};
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), lambda_http::Error> {
     logging::init_for_lambda();
-    let deployment = Deployment::from_environment().await?;
+    let deployment = Deployment::from_environment().await?.preloaded().await;
     lambda_http::run(web::serve(paylatch_intake::routes(), deployment)).await
 }

@@ -5,7 +5,7 @@ use paylatch_worker::Batch;
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
     logging::init_for_lambda();
-    let deployment = &Deployment::from_environment().await?;
+    let deployment = &Deployment::from_environment().await?.preloaded().await;
     lambda_runtime::run(service_fn(|event: LambdaEvent<Batch>| async move {
         let time_left = paylatch_worker::time_left(event.context.deadline());
         Ok::<_, Error>(paylatch_worker::handle(deployment, event.payload, time_left).await)

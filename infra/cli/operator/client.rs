@@ -15,6 +15,14 @@ static HTTP: LazyLock<Http> = LazyLock::new(|| Http::new(Duration::from_secs(35)
 /// Enough for ten million entries of the ledger.
 const MAX_PAGES: usize = 10_000;
 
+/// The gateway's own error.
+#[derive(Debug, thiserror::Error)]
+#[error("{message} ({code})")]
+pub struct Refused {
+    pub code: String,
+    pub message: String,
+}
+
 #[derive(Args)]
 #[command(next_help_heading = "The gateway")]
 pub struct Client {
@@ -82,7 +90,7 @@ impl Client {
         match (answer["error"]["code"].as_str(), answer["error"]["message"].as_str()) {
             _ if reply.status.is_success() && answer.get("data").is_some() => Ok(answer),
             (Some("unauthorized"), _) => bail!("{base} refused the token: check PAYLATCH_ADMIN_TOKEN"),
-            (Some(code), Some(message)) => bail!("{message} ({code})"),
+            (Some(code), Some(message)) => Err(Refused { code: code.to_owned(), message: message.to_owned() }.into()),
             _ => bail!("{base} answered {}, and not as paylatch would: is PAYLATCH_URL right?", reply.status),
         }
     }

@@ -6,7 +6,7 @@ use paylatch_domain::model::Timestamp;
 use paylatch_gateway::{api::Time, clock};
 use serde_json::{Value, json};
 
-use super::client::Client;
+use super::client::{Client, Refused};
 
 #[derive(Args)]
 pub struct Options {
@@ -47,7 +47,11 @@ pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
             None => "would be sent".to_owned(),
             Some(Ok(_)) => "queued".to_owned(),
             // An expiry of an order that has been paid since.
-            Some(Err(error)) if error.to_string().ends_with("(action_not_allowed)") => format!("skipped: {error}"),
+            Some(Err(error))
+                if error.downcast_ref().is_some_and(|refused: &Refused| refused.code == "action_not_allowed") =>
+            {
+                format!("skipped: {error}")
+            }
             Some(Err(error)) => {
                 errors += 1;
                 format!("error: {error}")

@@ -15,6 +15,7 @@ use crate::{
 
 /// As it comes, and unzipped.
 pub const MAX_BILL_BYTES: u64 = 128 << 20;
+pub(crate) const TOO_LARGE: &str = "is larger than 128 MiB";
 const MAX_ZIP_ENTRIES: usize = 16;
 
 /// What the file must be of.
@@ -51,7 +52,7 @@ pub(crate) fn open_sheet(mut file: File, columns: &[&str]) -> Result<Sheet<'stat
     let mut magic = Vec::new();
     file.rewind().and_then(|()| file.by_ref().take(4).read_to_end(&mut magic)).and_then(|_| file.rewind())?;
     match magic.as_slice() {
-        _ if file.metadata()?.len() > MAX_BILL_BYTES => return refuse("is larger than 128 MiB"),
+        _ if file.metadata()?.len() > MAX_BILL_BYTES => return refuse(TOO_LARGE),
         [0x1f, 0x8b, ..] => return refuse("is compressed with gzip: unpack it"),
         b"PK\x03\x04" => {}
         _ => return Sheet::open(file, columns),
@@ -67,7 +68,7 @@ pub(crate) fn open_sheet(mut file: File, columns: &[&str]) -> Result<Sheet<'stat
         }
         let mut unzipped = tempfile::tempfile()?;
         let size = std::io::copy(&mut entry.take(room + 1), &mut unzipped).map_err(|error| broken(&error))?;
-        room = room.checked_sub(size).ok_or(SheetError("is larger than 128 MiB unzipped".to_owned()))?;
+        room = room.checked_sub(size).ok_or_else(|| SheetError(format!("{TOO_LARGE} unzipped")))?;
         unzipped.rewind()?;
         verdict = match (verdict, Sheet::open(unzipped, columns)) {
             (Ok(_), Ok(_)) => return refuse("is a zip with two statements in it: give one"),
@@ -155,7 +156,11 @@ impl Bill {
                 (true, None) => return refuse(format_args!("row {} has no date that can be read", row.line)),
                 (false, _) => (self.days, self.count) = (days, self.count + 1),
             }
-            return if self.count > MAX_STATEMENT_ROWS { refuse("has over 250,000 rows") } else { Ok(Some(movement)) };
+            return if self.count > MAX_STATEMENT_ROWS {
+                refuse(format_args!("has over {MAX_STATEMENT_ROWS} rows"))
+            } else {
+                Ok(Some(movement))
+            };
         }
         match self.layout.promised() {
             None => refuse("has no summary at its end, so it has been cut off"),

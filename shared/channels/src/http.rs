@@ -3,10 +3,14 @@
 use std::{fs::File, io::Write, sync::OnceLock, time::Duration};
 
 use paylatch_domain::model::{Failure, FailureName};
-use reqwest::{Client, Method, RequestBuilder, StatusCode, header::HeaderMap, redirect};
+use reqwest::{Certificate, Client, Method, RequestBuilder, StatusCode, header::HeaderMap, redirect};
 use url::Url;
 
-use crate::{bill::MAX_BILL_BYTES, sheet::SheetError, statement::Unfetched};
+use crate::{
+    bill::{MAX_BILL_BYTES, TOO_LARGE},
+    sheet::SheetError,
+    statement::Unfetched,
+};
 
 /// A longer reply is cut here, and so fails to parse.
 const MAX_REPLY_BYTES: usize = 2 << 20;
@@ -14,8 +18,9 @@ const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(25);
 
 #[derive(Debug)]
 pub struct Http {
-    /// Built on first use: loading the system's certificates is slow, and a callback needs none.
+    /// Built on first use, since a callback needs none.
     client: OnceLock<Option<Client>>,
+    roots: Option<Vec<Certificate>>,
     timeout: Duration,
 }
 
@@ -28,12 +33,21 @@ pub struct HttpReply {
 
 impl Http {
     pub fn new(timeout: Duration) -> Self {
-        Self { client: OnceLock::new(), timeout }
+        Self { client: OnceLock::new(), roots: None, timeout }
+    }
+
+    /// With these root certificates, instead of a search for the system's.
+    pub fn trusting(self, roots: Option<Vec<Certificate>>) -> Self {
+        Self { roots, ..self }
     }
 
     fn client(&self) -> Result<&Client, Failure> {
         let client = self.client.get_or_init(|| {
             let client = Client::builder().redirect(redirect::Policy::none()).no_proxy().timeout(self.timeout);
+            let client = match &self.roots {
+                Some(roots) => client.tls_certs_only(roots.clone()),
+                None => client,
+            };
             client.user_agent(concat!("paylatch/", env!("CARGO_PKG_VERSION"))).build().ok()
         });
         client.as_ref().ok_or_else(|| FailureName::Unreachable.with_code("no_root_certificates"))
@@ -55,7 +69,7 @@ impl Http {
         while let Some(chunk) = response.chunk().await.map_err(failure)? {
             size += chunk.len() as u64;
             if size > MAX_BILL_BYTES {
-                return Err(Unfetched::Refused(SheetError("is larger than 128 MiB".to_owned())));
+                return Err(Unfetched::Refused(SheetError(TOO_LARGE.to_owned())));
             }
             see(&chunk);
             file.write_all(&chunk).map_err(no_room)?;

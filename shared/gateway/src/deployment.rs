@@ -5,11 +5,13 @@ use std::{sync::Arc, time::Duration};
 use paylatch_channels::http::Http;
 use paylatch_domain::model::Digest;
 use paylatch_store::{Queue, StoreError, Table};
+use reqwest::Certificate;
 use tokio::{sync::Mutex, time::Instant};
 
 use crate::{
     Gateway,
     config::{Config, Document},
+    roots::Roots,
     turns::Turns,
 };
 
@@ -28,6 +30,7 @@ pub struct Deployment {
     pub(crate) table: Table,
     pub(crate) queue: Queue,
     source: ConfigSource,
+    roots: Option<Arc<[Certificate]>>,
 }
 
 #[derive(Clone)]
@@ -44,38 +47,41 @@ struct Cached {
 }
 
 impl Gateway {
-    fn new(config: Config, table: &Table, queue: &Queue) -> Self {
-        let http = Arc::new(Http::new(config.policy.timing.http_timeout));
-        Self {
-            config: Arc::new(config),
-            table: table.clone(),
-            queue: queue.clone(),
-            http,
-            turns: Arc::new(Turns::new()),
-        }
+    fn new(config: Config, table: &Table, queue: &Queue, roots: Option<&[Certificate]>) -> Self {
+        let http = Arc::new(Http::new(config.policy.timing.http_timeout).trusting(roots.map(<[_]>::to_vec)));
+        let (table, queue, turns) = (table.clone(), queue.clone(), Arc::new(Turns::new()));
+        Self { config: Arc::new(config), table, queue, http, turns }
     }
 }
 
 impl Deployment {
     pub fn fixed(config: Config, table: Table, queue: Queue) -> Self {
-        Self { source: ConfigSource::Fixed(Gateway::new(config, &table, &queue)), table, queue }
+        Self { source: ConfigSource::Fixed(Gateway::new(config, &table, &queue, None)), table, queue, roots: None }
     }
 
     /// From `PAYLATCH_TABLE`, `PAYLATCH_QUEUE_URL`, and either `PAYLATCH_CONFIG` (a file) or `PAYLATCH_SECRET`.
     pub async fn from_environment() -> Result<Self, Box<dyn std::error::Error + Send + Sync>> {
         let variable = |name| std::env::var(name).map_err(|_| format!("the environment variable {name} is not set"));
         let (table, queue) = (variable("PAYLATCH_TABLE")?, variable("PAYLATCH_QUEUE_URL")?);
-        let aws = paylatch_store::from_environment().await;
+        let (http, roots) = Roots::load().map(|roots| (roots.aws_client, roots.certificates.into())).unzip();
+        let aws = paylatch_store::in_lambda(http).await;
         let (table, queue) = (Table::new(&aws, &table), Queue::new(&aws, &queue));
         if let Ok(path) = variable("PAYLATCH_CONFIG") {
             let (_, config) = Document::load(path.as_ref(), variable("PAYLATCH_URL").ok().as_deref())?;
             return Ok(Self::fixed(config, table, queue));
         }
-        Ok(Self::with_secret(aws_sdk_secretsmanager::Client::new(&aws), variable("PAYLATCH_SECRET")?, table, queue))
+        let client = aws_sdk_secretsmanager::Client::new(&aws);
+        Ok(Self { roots, ..Self::with_secret(client, variable("PAYLATCH_SECRET")?, table, queue) })
     }
 
     pub fn with_secret(client: aws_sdk_secretsmanager::Client, id: String, table: Table, queue: Queue) -> Self {
-        Self { table, queue, source: ConfigSource::Secret { client, id, cached: Arc::default() } }
+        Self { table, queue, source: ConfigSource::Secret { client, id, cached: Arc::default() }, roots: None }
+    }
+
+    /// Reads the configuration before the first invocation. Should that fail, the invocation tries again and says why.
+    pub async fn preloaded(self) -> Self {
+        drop(self.gateway().await);
+        self
     }
 
     /// The gateway under a configuration at most a minute old, or else the last good one.
@@ -90,7 +96,7 @@ impl Deployment {
         let fetched = fetch(client, id).await.and_then(|text| match (Digest::of([&text]), &*cached) {
             // Unchanged, it keeps its parsed keys and its open connections.
             (digest, Some(last)) if last.digest == digest => Ok((digest, last.gateway.clone())),
-            (digest, _) => Ok((digest, Gateway::new(parse(&text)?, &self.table, &self.queue))),
+            (digest, _) => Ok((digest, Gateway::new(parse(&text)?, &self.table, &self.queue, self.roots.as_deref()))),
         });
         let (digest, gateway) =
             fetched.or_else(|why| cached.take().map(|last| (last.digest, last.gateway)).ok_or(why))?;

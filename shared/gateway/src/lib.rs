@@ -17,6 +17,7 @@ pub mod overview;
 pub mod pages;
 mod reconciling;
 mod refunds;
+mod roots;
 mod setup;
 pub mod signing;
 mod statements;

@@ -50,7 +50,7 @@ impl Gateway {
                 rows: stored.rows + some.len(),
             };
         }
-        Err(Unfetched::Refused(SheetError("has over 250,000 rows".to_owned())))
+        Err(Unfetched::Refused(SheetError(format!("has over {MAX_STATEMENT_ROWS} rows"))))
     }
 
     /// Stands in for a statement: the successes of each order made that day, and then of each older order that we

@@ -10,7 +10,7 @@ mod queue;
 pub mod schema;
 mod table;
 
-pub use clients::{from_environment, loopback};
+pub use clients::{from_environment, in_lambda, loopback};
 pub use error::StoreError;
 pub use index::{Figure, LEDGER, Shelf, case_status, event_status, task_status};
 pub use lists::Page;

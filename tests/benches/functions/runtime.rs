@@ -65,6 +65,12 @@ impl Function {
         Ok(())
     }
 
+    /// That of the first process's main thread, which does all its work.
+    pub fn cpu_time(&self) -> anyhow::Result<Duration> {
+        let stat = std::fs::read_to_string(format!("/proc/{}/schedstat", self.processes[0].0.id()))?;
+        Ok(Duration::from_nanos(stat.split(' ').next().unwrap_or_default().parse()?))
+    }
+
     /// The answer, and how long it took.
     pub async fn invoke(&self, event: &Value) -> anyhow::Result<(Value, Duration)> {
         let ((reply, outcome), event) = (oneshot::channel(), event.to_string());

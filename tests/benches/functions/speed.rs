@@ -84,6 +84,9 @@ pub async fn warm() -> anyhow::Result<()> {
             floors.push(floor.ask(floor_event).await?.1);
         }
     }
+    let each_ms = |total: Duration| total.as_secs_f64() * 1000.0 / ours.len() as f64;
+    let (our_cpu, floor_cpu) = (each_ms(intake.cpu_time()?), each_ms(floor.cpu_time()?));
+    let (our_wait, floor_wait) = (each_ms(ours.iter().sum()) - our_cpu, each_ms(floors.iter().sum()) - floor_cpu);
     let (ours, floors) = (&ours[3 * WARM_UP_ORDERS..], &floors[3 * WARM_UP_ORDERS..]);
     for percent in [50, 99] {
         let name = format!("Warm callback against the floor, p{percent} ms");
@@ -93,6 +96,8 @@ pub async fn warm() -> anyhow::Result<()> {
         let median = |times: &[Duration]| percentile_ms(&Vec::from_iter(times[place..].iter().step_by(3).copied()), 50);
         ratio(&format!("  {kind} alone, p50 ms"), median(ours), median(floors), Bar::None);
     }
+    ratio("  the function's CPU time, mean ms", our_cpu, floor_cpu, Bar::None);
+    ratio("  the rest, mostly the engines, mean ms", our_wait, floor_wait, Bar::None);
     Ok(())
 }
 

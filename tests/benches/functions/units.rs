@@ -1,6 +1,8 @@
 //! What an order uses of the things that AWS bills for.
 
 use anyhow::ensure;
+use aws_sdk_dynamodb::Client;
+use paylatch::local::NAME;
 use paylatch_domain::model::*;
 use paylatch_gateway::clock;
 use paylatch_sandbox::clink::Try;
@@ -13,6 +15,7 @@ use crate::{
 };
 
 const ORDERS: usize = 100;
+const READ_UNIT_KB: f64 = 4.0;
 
 struct Meters {
     table: Meter,
@@ -77,6 +80,9 @@ pub async fn run() -> anyhow::Result<()> {
     admin.ask(&as_operator("POST", "/api/v2/admin/reconciliations", &day.to_string())).await?;
     stack.drain(&worker).await?;
     meters.show("Its share of the daily check", ORDERS);
+    let scan = Client::new(&paylatch_store::loopback(&stack.dynamodb)).scan().table_name(NAME).consistent_read(true);
+    scan.into_paginator().send().try_collect().await?;
+    let stored_kb = meters.table.take()["read units"] * READ_UNIT_KB / ORDERS as f64;
     poll("One poll of an unpaid order", vec![stack.place(&orders).await?.no]).await?;
     stack.function("sweeper", 1).await?.invoke(&json!({})).await?;
     meters.show("A sweep that finds nothing", 1);
@@ -87,6 +93,7 @@ pub async fn run() -> anyhow::Result<()> {
     let calls: f64 = heard.iter().filter(|(name, _)| is_operation(name)).map(|(_, calls)| calls).sum();
     figure("DynamoDB calls for a usual callback", calls / 3.0, Bar::AtMost(2.0));
     figure("Write units for a paid order", steps.iter().map(|step| step["write units"]).sum(), Bar::AtMost(100.0));
-    figure("Bytes logged for a paid order", log_bytes as f64 / ORDERS as f64, Bar::None);
+    figure("Logged for a paid order, KB", log_bytes as f64 / 1024.0 / ORDERS as f64, Bar::None);
+    figure("Stored for a paid order, KB", stored_kb, Bar::None);
     Ok(())
 }

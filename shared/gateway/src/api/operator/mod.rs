@@ -1,0 +1,182 @@
+//! What the operator API gives.
+
+mod order;
+mod setup;
+
+use std::collections::BTreeMap;
+
+pub use order::*;
+use paylatch_domain::model::*;
+use paylatch_store::{case_status, event_status, task_status};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+pub use setup::*;
+
+use super::{Time, views::*};
+use crate::clock::rfc3339;
+
+/// The views of those items that are of one kind.
+pub fn all<R: Record, V: for<'a> From<&'a R>>(items: &[Item]) -> Vec<V> {
+    items.iter().filter_map(R::within).map(V::from).collect()
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct EventView {
+    pub id: EventId,
+    #[serde(rename = "type")]
+    pub type_name: Option<Code>,
+    #[schemars(extend("enum" = ["pending", "processed"]))]
+    pub status: &'static str,
+    pub method: Method,
+    pub account: AccountId,
+    pub order_no: Option<OrderNo>,
+    pub received_at: Time,
+}
+
+impl From<&Event> for EventView {
+    fn from(event: &Event) -> Self {
+        let Event { id, type_name, source: Source { channel: method, account }, order_no, received_at, .. } =
+            event.clone();
+        Self { id, type_name, status: event_status(event), method, account, order_no, received_at: Time(received_at) }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct TaskView {
+    pub key: TaskKey,
+    pub kind: String,
+    #[schemars(extend("enum" = ["pending", "processing", "succeeded", "failed", "withdrawn"]))]
+    pub status: &'static str,
+    pub tries: u32,
+    pub last_error: Option<String>,
+    pub next_try_at: Option<Time>,
+    /// When it was queued, or last brought back.
+    pub since: Time,
+    pub order_no: Option<OrderNo>,
+    /// Of a delivery's webhook.
+    pub event_id: Option<String>,
+    pub event_type: Option<Topic>,
+}
+
+impl From<&Task> for TaskView {
+    fn from(task: &Task) -> Self {
+        Self {
+            key: task.work.key(),
+            kind: task.work.kind().to_string(),
+            status: task_status(task),
+            tries: task.tries,
+            last_error: task.last_error.as_ref().map(Failure::to_string),
+            next_try_at: task.due_at().map(Time),
+            since: Time(task.since),
+            order_no: task.order_no.clone(),
+            event_id: task.work.event_id(),
+            event_type: if let Work::Deliver { announcement, .. } = &task.work {
+                Some(announcement.news.topic())
+            } else {
+                None
+            },
+        }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct CaseView {
+    pub key: CaseKey,
+    pub reason: Reason,
+    #[schemars(extend("enum" = ["open", "resolved"]))]
+    pub status: &'static str,
+    pub evidence: BTreeMap<String, String>,
+    pub resolution: Option<ResolutionView>,
+    pub order_no: Option<OrderNo>,
+    pub opened_at: Time,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct ResolutionView {
+    pub action: Action,
+    pub note: String,
+    pub reference: Option<RefundRef>,
+    pub at: Time,
+}
+
+impl From<&Case> for CaseView {
+    fn from(case: &Case) -> Self {
+        let resolution =
+            |Resolution { action, note, reference, at, .. }| ResolutionView { action, note, reference, at: Time(at) };
+        Self {
+            key: case.key.clone(),
+            reason: case.reason,
+            status: case_status(case),
+            evidence: evidence(&case.evidence),
+            resolution: case.resolution.clone().map(resolution),
+            order_no: case.order_no.clone(),
+            opened_at: Time(case.opened_at),
+        }
+    }
+}
+
+/// The core keeps a time as milliseconds under a name that ends in `_ms`. People get RFC 3339.
+pub(crate) fn evidence(evidence: &Evidence) -> BTreeMap<String, String> {
+    let readable = |(field, value): (&str, &str)| match field.strip_suffix("_ms").zip(value.parse().ok()) {
+        Some((field, ms)) => (field.to_owned(), rfc3339(Timestamp(ms))),
+        None => (field.to_owned(), value.to_owned()),
+    };
+    evidence.fields().map(readable).collect()
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct ProductRow {
+    #[serde(flatten)]
+    pub view: ProductView,
+    pub active: bool,
+}
+
+impl From<&Product> for ProductRow {
+    fn from(product: &Product) -> Self {
+        Self { view: product.into(), active: product.active }
+    }
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct LedgerRow {
+    pub at: Time,
+    pub kind: EntryKind,
+    /// Negative going out.
+    pub amount_minor: i64,
+    pub currency: Currency,
+    pub order_no: Option<OrderNo>,
+    pub biz_ref: Option<String>,
+    pub method: Method,
+    pub account: AccountId,
+    pub provider_ref: String,
+    /// In major units, once a statement has given it. Negative if the channel gave it back.
+    pub fee: Option<Fee>,
+}
+
+impl From<&Entry> for LedgerRow {
+    fn from(entry: &Entry) -> Self {
+        let Entry {
+            at,
+            kind,
+            amount,
+            order_no,
+            biz_ref,
+            source: Source { channel: method, account },
+            provider_ref,
+            ..
+        } = entry.clone();
+        let (amount_minor, currency) = (entry.signed_minor(), amount.currency());
+        Self { at: Time(at), kind, amount_minor, currency, order_no, biz_ref, method, account, provider_ref, fee: None }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct WrittenView {
+    pub written: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct AskedView {
+    /// How many sessions the channels will be asked about.
+    pub sessions: usize,
+}

@@ -1,0 +1,166 @@
+//! An order, with all that is on file for it.
+
+use paylatch_domain::model::*;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{CaseView, EventView, TaskView, all};
+use crate::{
+    OrderFile,
+    api::{Time, views::*},
+};
+
+#[derive(Serialize, JsonSchema)]
+pub struct OrderRow {
+    #[serde(flatten)]
+    pub view: OrderView,
+    pub sku: Sku,
+    pub quantity: u32,
+    pub biz_system: Option<SystemName>,
+    pub biz_ref: Option<String>,
+    pub customer: Option<CustomerView>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct CustomerView {
+    pub id: Option<String>,
+    pub email: Option<String>,
+}
+
+impl From<&Order> for OrderRow {
+    fn from(order: &Order) -> Self {
+        let Purchase { sku, quantity, system, biz_ref, customer_id: id, customer_email: email, .. } =
+            order.purchase.clone();
+        let customer = (id.is_some() || email.is_some()).then_some(CustomerView { id, email });
+        Self { view: order.into(), sku, quantity, biz_system: system, biz_ref, customer }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct OrderFileView {
+    #[serde(flatten)]
+    pub row: OrderRow,
+    pub payment: Option<PaymentView>,
+    pub sessions: Vec<SessionView>,
+    pub refunds: Vec<RefundRow>,
+    pub disputes: Vec<DisputeRow>,
+    pub cases: Vec<CaseView>,
+    pub tasks: Vec<TaskView>,
+    pub events: Vec<EventView>,
+    /// It has over 1,000 cases, tasks and events, and only the newest are here.
+    pub truncated: bool,
+}
+
+impl From<&OrderFile> for OrderFileView {
+    fn from(OrderFile { order, items, truncated }: &OrderFile) -> Self {
+        let payment =
+            |payment: &Payment| PaymentView { attempt_ref: payment.attempt.clone(), amount: payment.collected.into() };
+        let refund = |refund: &Refund| RefundRow {
+            view: refund.into(),
+            created_at: Time(refund.started_at),
+            biz_refund_ref: refund.biz_ref().cloned(),
+            attempt_ref: refund.attempt.clone(),
+            provider_ref: refund.reference.clone(),
+            surplus: !order.is_paid_by(refund.session, &refund.attempt),
+        };
+        let dispute =
+            |one: &Dispute| DisputeRow { view: one.into(), attempt_ref: one.attempt.clone(), outcome: one.outcome };
+        Self {
+            row: order.into(),
+            payment: order.payment.as_ref().map(payment),
+            sessions: order.sessions.iter().map(|session| SessionView::of(order, session)).collect(),
+            refunds: order.refunds.iter().map(refund).collect(),
+            disputes: order.disputes.iter().map(dispute).collect(),
+            cases: all::<Case, _>(items),
+            tasks: all::<Task, _>(items),
+            events: all::<Event, _>(items),
+            truncated: *truncated,
+        }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct PaymentView {
+    pub attempt_ref: AttemptRef,
+    #[serde(flatten)]
+    pub amount: Amount,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct SessionView {
+    pub method: Method,
+    pub account: AccountId,
+    pub provider_ref: Option<SessionRef>,
+    pub created_at: Time,
+    #[schemars(extend("enum" = ["opening", "failed", "open", "superseded", "completed", "expired"]))]
+    pub state: String,
+    #[serde(flatten)]
+    pub price: Amount,
+    pub attempts: Vec<AttemptView>,
+    /// Unsuccessful attempts that are kept only as a count.
+    pub attempts_folded: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct AttemptView {
+    #[serde(rename = "ref")]
+    pub reference: AttemptRef,
+    #[schemars(extend("enum" = ["pending", "action_required", "succeeded", "failed"]))]
+    pub status: &'static str,
+    pub failure_code: Option<Code>,
+    pub amount_minor: Option<u64>,
+    pub currency: Option<Currency>,
+    pub surplus: bool,
+}
+
+impl SessionView {
+    pub fn of(order: &Order, session: &Session) -> Self {
+        let state = match (&session.stage, session.ending) {
+            (Stage::Opening { .. }, _) => "opening".to_owned(),
+            (Stage::Failed, _) => "failed".to_owned(),
+            (_, Some(ending)) => ending.kind.to_string(),
+            _ if order.newest_session() == Some(session) => "open".to_owned(),
+            _ => "superseded".to_owned(),
+        };
+        let attempt = |attempt: &Attempt| {
+            let collected = attempt.success().map(|success| success.collected);
+            AttemptView {
+                reference: attempt.reference.clone(),
+                status: attempt.status.as_ref().map_or("pending", Into::into),
+                failure_code: if let Some(Status::Failed(code)) = &attempt.status { code.clone() } else { None },
+                amount_minor: collected.map(Money::minor),
+                currency: collected.map(Money::currency),
+                surplus: collected.is_some() && !order.is_paid_by(session.no, &attempt.reference),
+            }
+        };
+        Self {
+            method: session.source.channel.clone(),
+            account: session.source.account.clone(),
+            provider_ref: session.reference().cloned(),
+            created_at: Time(session.started_at),
+            state,
+            price: session.price.into(),
+            attempts: session.attempts.iter().map(attempt).collect(),
+            attempts_folded: (session.seen as usize).saturating_sub(session.attempts.len()),
+        }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct RefundRow {
+    #[serde(flatten)]
+    pub view: RefundView,
+    pub created_at: Time,
+    pub biz_refund_ref: Option<String>,
+    pub attempt_ref: AttemptRef,
+    pub provider_ref: Option<RefundRef>,
+    pub surplus: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct DisputeRow {
+    #[serde(flatten)]
+    pub view: DisputeView,
+    pub attempt_ref: AttemptRef,
+    pub outcome: Option<DisputeOutcome>,
+}

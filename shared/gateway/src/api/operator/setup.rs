@@ -1,0 +1,35 @@
+//! What `paylatch doctor` is told.
+
+use paylatch_domain::model::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// The running configuration, without its secrets.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct SetupView {
+    pub public_url: Option<String>,
+    pub accounts: Vec<AccountSetup>,
+    pub systems: Vec<SystemName>,
+    pub has_desk: bool,
+    pub has_pager: bool,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct AccountSetup {
+    pub id: AccountId,
+    pub channel: Method,
+    pub enabled: bool,
+    /// Null for a channel that sends no callbacks.
+    pub callback_url: Option<String>,
+    /// To subscribe to at the channel. With none, there is nothing to enter there.
+    pub events: Vec<String>,
+    /// By which a statement's file shows whose it is.
+    pub merchant_id: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct ProbeView {
+    /// Null if it answered well.
+    pub error: Option<String>,
+}

@@ -1,0 +1,140 @@
+//! What a release stored, sent or accepted must still open, be sent and be accepted. Add to `tests/fixtures/`,
+//! and never change what is there: a failure here means that the code needs a default or a migration.
+
+use std::path::{Path, PathBuf};
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use paylatch_domain::model::*;
+use paylatch_gateway::{
+    config::{Config, Document},
+    webhooks::Webhook,
+};
+use paylatch_store::Shelf;
+use strum::VariantArray;
+
+use crate::rig::*;
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1").join(name)
+}
+
+fn text(name: &str) -> String {
+    std::fs::read_to_string(fixture(name)).unwrap()
+}
+
+fn lines(name: &str) -> Vec<Value> {
+    text(name).lines().map(|line| line.parse().unwrap()).collect()
+}
+
+/// Asserts that `now` holds all that `then` did. It may have gained fields.
+#[track_caller]
+fn keeps(now: &Value, then: &Value, place: &str) {
+    match (now, then) {
+        (Value::Object(now), Value::Object(then)) => {
+            for (name, then) in then {
+                keeps(
+                    now.get(name).unwrap_or_else(|| panic!("{place} has lost {name}")),
+                    then,
+                    &format!("{place}.{name}"),
+                );
+            }
+        }
+        (Value::Array(now), Value::Array(then)) if now.len() == then.len() => {
+            now.iter().zip(then).for_each(|(now, then)| keeps(now, then, place));
+        }
+        _ => assert_eq!(now, then, "{place}"),
+    }
+}
+
+#[tokio::test]
+async fn every_stored_row_opens_whole_under_its_key_and_is_still_found() {
+    let (rig, mut items, mut parts) = (Rig::start().await, Vec::new(), Vec::new());
+    let table = &rig.storage.table;
+    for row in lines("rows.jsonl") {
+        rig.dynamodb.directly("PutItem", &json!({ "TableName": "paylatch", "Item": row })).await;
+        let pk = row["pk"]["S"].as_str().unwrap();
+        let body = STANDARD.decode(row["body"]["B"].as_str().unwrap_or_default()).unwrap();
+        let (kind, name) = pk.split_once('#').unwrap();
+        // A part stands just before its event.
+        if kind == "part" {
+            parts.extend(body);
+            continue;
+        }
+        let key = Key { kind: kind.parse().unwrap(), name: name.into() };
+        let item = table.get(&key).await.unwrap().unwrap().item;
+        assert_eq!(item.key(), key);
+        keeps(&json!(item), &row["doc"]["S"].as_str().unwrap().parse().unwrap(), pk);
+        if let Some(event) = Event::within(&item) {
+            assert_eq!(*event.body, [body, std::mem::take(&mut parts)].concat(), "{pk}");
+        }
+        if let Some(shelf) = Shelf::of(&item) {
+            assert!(table.list(&[shelf], None, 500).await.unwrap().items.contains(&item), "{pk} is not listed");
+        }
+        if let Some(task) = Task::within(&item)
+            && let Some(at) = task.due_at()
+        {
+            assert!(
+                table.overdue(at).next_round().await.unwrap().contains(&(at, task.work.key())),
+                "{pk} is not swept"
+            );
+        }
+        items.push(item);
+    }
+    for kind in Kind::VARIANTS {
+        assert!(items.iter().any(|item| item.key().kind == *kind), "no sample of {kind}");
+    }
+    for kind in TaskKind::VARIANTS {
+        assert!(items.iter().filter_map(Task::within).any(|task| task.work.kind() == *kind), "no sample of {kind}");
+    }
+}
+
+#[test]
+fn a_stored_announcement_is_sent_with_every_field_that_it_had() {
+    let samples = lines("webhooks.jsonl");
+    for sample in &samples {
+        let (order_no, purchase, announcement) = serde_json::from_value(sample["stored"].clone()).unwrap();
+        let webhook = Webhook::announcing(&Delivery { order_no, purchase, announcement });
+        keeps(&serde_json::from_slice(&webhook.body).unwrap(), &sample["body"], &webhook.id);
+    }
+    for topic in Topic::VARIANTS {
+        assert!(samples.iter().any(|sample| sample["body"]["event_type"] == json!(topic)), "no sample of {topic:?}");
+    }
+}
+
+#[test]
+fn the_config_file_and_its_pushed_secret_still_mean_the_same() {
+    let (_, from_file) = Document::load(&fixture("paylatch.toml"), None).unwrap();
+    let from_secret = Config::new(&Document::from_secret(&text("secret.json")).unwrap().unwrap()).unwrap();
+    assert_eq!(
+        from_file.products[0].prices.iter().map(|price| price.minor()).sum::<u64>(),
+        1999 + 2900 + 13_900 + 19_990_000
+    );
+    for config in [from_file, from_secret] {
+        config.check_deployable().unwrap();
+        let Policy { timing, accounts, systems, has_desk, has_pager, .. } = &config.policy;
+        assert_eq!((timing.order_ttl, timing.retry_base), (Duration::from_hours(3), Duration::from_millis(500)));
+        assert_eq!((accounts.len(), systems.len(), has_desk, has_pager), (6, 2, &true, &true));
+    }
+}
+
+/// Where each name in an OpenAPI description stands: its routes, their methods and replies, and every field.
+fn names(value: &Value, place: &str) -> Vec<String> {
+    let inner: Vec<_> = match value {
+        Value::Object(fields) => fields.iter().map(|(name, value)| (format!("{place} {name}"), value)).collect(),
+        Value::Array(entries) => entries.iter().map(|value| (place.to_owned(), value)).collect(),
+        _ if place.ends_with(" enum") || place.ends_with(" parameters name") => {
+            return vec![format!("{place} {value}")];
+        }
+        _ if place.ends_with(" description") => Vec::new(),
+        _ => return vec![place.to_owned()],
+    };
+    inner.into_iter().flat_map(|(place, value)| names(value, &place)).collect()
+}
+
+#[tokio::test]
+async fn the_api_keeps_every_route_field_and_value() {
+    let now = names(&Rig::start().await.api.get("/api/v2/openapi.json").await.body, "");
+    let then = names(&text("openapi.json").parse().unwrap(), "");
+    let lost: Vec<_> = then.iter().filter(|name| !now.contains(name)).collect();
+    assert!(then.len() > 500 && lost.is_empty(), "{lost:#?}");
+}
