@@ -26,7 +26,7 @@ Parameters:
     Default: 100
     MinValue: 1
     MaxValue: 5000
-    Description: Requests a second for creating orders, and as many again for the other public routes together.
+    Description: Requests a second for each of creating orders, viewing them, and the other public routes together.
   CallbackRate:
     Type: Number
     Default: 500
@@ -331,16 +331,17 @@ Resources:
   # A named stage would be put in front of every path that the functions see.
   Stage:
     Type: AWS::ApiGatewayV2::Stage
-    DependsOn: [OrdersRoute, NewOrderRoute, CallbackRoute, WebhookRoute]
+    DependsOn: [OrdersRoute, NewOrderRoute, ViewOrderRoute, CallbackRoute, WebhookRoute]
     Properties:
       ApiId: !Ref Api
       StageName: $default
       AutoDeploy: true
-      # Each route has a bucket of its own, so a flood of one kind of request turns away no other kind.
+      # Each route has a bucket of its own, so a flood on one turns away nothing on another.
       DefaultRouteSettings: {ThrottlingRateLimit: 25, ThrottlingBurstLimit: 50}
       RouteSettings:
         $default: {ThrottlingRateLimit: !Ref PublicRate, ThrottlingBurstLimit: !Ref PublicRate}
         POST /api/v2/orders: {ThrottlingRateLimit: !Ref PublicRate, ThrottlingBurstLimit: !Ref PublicRate}
+        GET /api/v2/orders/{order_no}: {ThrottlingRateLimit: !Ref PublicRate, ThrottlingBurstLimit: !Ref PublicRate}
         POST /api/v2/callback/{proxy+}: {ThrottlingRateLimit: !Ref CallbackRate, ThrottlingBurstLimit: !Ref CallbackRate}
         POST /api/webhooks/{proxy+}: {ThrottlingRateLimit: !Ref CallbackRate, ThrottlingBurstLimit: !Ref CallbackRate}
       # No path and no address: a path can hold an order's number or a search for a buyer.
@@ -397,6 +398,14 @@ Resources:
     Properties:
       ApiId: !Ref Api
       RouteKey: POST /api/v2/orders
+      Target: !Sub integrations/${OrdersIntegration}
+
+  # What open pay pages poll.
+  ViewOrderRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref Api
+      RouteKey: GET /api/v2/orders/{order_no}
       Target: !Sub integrations/${OrdersIntegration}
 
   IntakeIntegration:
@@ -568,8 +577,8 @@ Resources:
       MetricName: OverdueSeconds
       Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
       Statistic: SampleCount
-      Period: 300
-      EvaluationPeriods: 2
+      Period: 60
+      EvaluationPeriods: 10
       ComparisonOperator: LessThanThreshold
       Threshold: 1
       TreatMissingData: breaching
@@ -615,16 +624,58 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Alarms]
 
-  # For the whole region, since every function there draws on one limit.
   LambdaThrottlesAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-lambda-throttles
-      AlarmDescription: Lambda is turning invocations away in this region.
-      Namespace: AWS/Lambda
-      MetricName: Throttles
-      Statistic: Sum
-      Period: 300
+      AlarmDescription: Lambda is turning invocations away.
+      Metrics:
+        - {Id: total, Expression: "SUM(FILL(METRICS(), 0))"}
+        - Id: orders
+          ReturnData: false
+          MetricStat:
+            Period: 300
+            Stat: Sum
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Throttles
+              Dimensions: [{Name: FunctionName, Value: !Ref Orders}]
+        - Id: intake
+          ReturnData: false
+          MetricStat:
+            Period: 300
+            Stat: Sum
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Throttles
+              Dimensions: [{Name: FunctionName, Value: !Ref Intake}]
+        - Id: admin
+          ReturnData: false
+          MetricStat:
+            Period: 300
+            Stat: Sum
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Throttles
+              Dimensions: [{Name: FunctionName, Value: !Ref Admin}]
+        - Id: worker
+          ReturnData: false
+          MetricStat:
+            Period: 300
+            Stat: Sum
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Throttles
+              Dimensions: [{Name: FunctionName, Value: !Ref Worker}]
+        - Id: sweeper
+          ReturnData: false
+          MetricStat:
+            Period: 300
+            Stat: Sum
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Throttles
+              Dimensions: [{Name: FunctionName, Value: !Ref Sweeper}]
       EvaluationPeriods: 1
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0
@@ -636,9 +687,9 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-table-throttles
-      AlarmDescription: DynamoDB is throttling reads or commits.
+      AlarmDescription: DynamoDB is throttling reads, queries or commits.
       Metrics:
-        - {Id: total, Expression: SUM(METRICS())}
+        - {Id: total, Expression: "SUM(FILL(METRICS(), 0))"}
         - Id: reads
           ReturnData: false
           MetricStat:
@@ -648,6 +699,15 @@ Resources:
               Namespace: AWS/DynamoDB
               MetricName: ReadThrottleEvents
               Dimensions: [{Name: TableName, Value: !Ref Table}]
+        - Id: queries
+          ReturnData: false
+          MetricStat:
+            Period: 300
+            Stat: Sum
+            Metric:
+              Namespace: AWS/DynamoDB
+              MetricName: ThrottledRequests
+              Dimensions: [{Name: TableName, Value: !Ref Table}, {Name: Operation, Value: Query}]
         - Id: commits
           ReturnData: false
           MetricStat:

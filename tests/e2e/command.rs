@@ -1,5 +1,12 @@
 //! `paylatch demo` and `paylatch dev`, as processes.
 
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering},
+};
+
+use paylatch::local::Port;
+
 use crate::rig::*;
 
 #[tokio::test]
@@ -68,4 +75,21 @@ async fn logs_cases_and_alerts_hold_ids_and_nothing_private_and_data_survives_a_
     assert!(lines.iter().any(|line| line["order_no"] == order.no
         && line["span"]["event_id"] == success["id"]
         && line["rulings"] == "paid"));
+}
+
+#[tokio::test]
+async fn a_throttled_command_is_sent_again_and_in_the_end_says_why_it_failed() {
+    for (refusals, expected) in [(3, Ok("[]")), (usize::MAX, Err("is throttling requests"))] {
+        let calls = Arc::new(AtomicUsize::new(0));
+        let answer = async move || match calls.fetch_add(1, Ordering::Relaxed) < refusals {
+            true => aws_reply(429, r#"{"message": "Too Many Requests"}"#),
+            false => aws_reply(200, r#"{"data": [], "next_cursor": null}"#),
+        };
+        let api = Api::new(&Port::bind(0).await.unwrap().serve(axum::Router::new().fallback(answer)));
+        let (passed, output, errors) = api.command(&std::env::temp_dir(), &["cases", "list", "--json"]).await;
+        match expected {
+            Ok(listed) => assert_eq!((passed, output.trim()), (true, listed), "{errors}"),
+            Err(cause) => assert!(!passed && errors.contains(cause), "{errors}"),
+        }
+    }
 }

@@ -70,6 +70,10 @@ async fn every_stored_row_opens_whole_under_its_key_and_is_still_found() {
         if let Some(shelf) = Shelf::of(&item) {
             assert!(table.list(&[shelf], None, 500).await.unwrap().items.contains(&item), "{pk} is not listed");
         }
+        if let Some(order_no) = row["file"]["S"].as_str().and_then(|file| file.strip_prefix("order#")) {
+            let file = table.file_of(&order_no.parse().unwrap(), 500).await.unwrap();
+            assert!(file.items.contains(&item), "{pk} is not in its order's file");
+        }
         if let Some(task) = Task::within(&item)
             && let Some(at) = task.due_at()
         {
@@ -80,6 +84,10 @@ async fn every_stored_row_opens_whole_under_its_key_and_is_still_found() {
         }
         items.push(item);
     }
+    let transaction =
+        |case: &Case| case.evidence.get("transaction").filter(|_| case.order_no.is_none()).map(str::to_owned);
+    let transaction = items.iter().filter_map(Case::within).find_map(transaction).unwrap();
+    assert_eq!(table.labelled(&transaction, None, 10).await.unwrap().items.len(), 1);
     for kind in Kind::VARIANTS {
         assert!(items.iter().any(|item| item.key().kind == *kind), "no sample of {kind}");
     }

@@ -6,7 +6,7 @@ use anyhow::{Context, anyhow, bail};
 use clap::Args;
 use paylatch_channels::http::Http;
 use paylatch_gateway::{api::Paged, config::Endpoint};
-use reqwest::Method;
+use reqwest::{Method, StatusCode};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -14,6 +14,7 @@ use serde_json::Value;
 static HTTP: LazyLock<Http> = LazyLock::new(|| Http::new(Duration::from_secs(35)));
 /// Enough for ten million entries of the ledger.
 const MAX_PAGES: usize = 10_000;
+const THROTTLED_PAUSES_MS: [u64; 5] = [100, 200, 400, 800, 1600];
 
 /// The gateway's own error.
 #[derive(Debug, thiserror::Error)]
@@ -80,12 +81,21 @@ impl Client {
         if !query.is_empty() {
             url.query_pairs_mut().extend_pairs(query);
         }
-        let sent = HTTP.send(method, url, |request| {
-            body.iter().fold(request.bearer_auth(token), |request, body| request.json(body))
-        });
-        let reply = sent.await.map_err(|failure| {
-            anyhow!("no answer from {base} ({failure}): is PAYLATCH_URL right, and the gateway running?")
-        })?;
+        let send = async || {
+            let sent = HTTP.send(method.clone(), url.clone(), |request| {
+                body.iter().fold(request.bearer_auth(token), |request, body| request.json(body))
+            });
+            sent.await.map_err(|failure| {
+                anyhow!("no answer from {base} ({failure}): is PAYLATCH_URL right, and the gateway running?")
+            })
+        };
+        // A throttled request never reached a function, so any may be sent again.
+        let (mut reply, mut pauses) = (send().await?, THROTTLED_PAUSES_MS.into_iter());
+        while reply.status == StatusCode::TOO_MANY_REQUESTS {
+            let pause = pauses.next().with_context(|| format!("{base} is throttling requests: try again later"))?;
+            tokio::time::sleep(Duration::from_millis(pause)).await;
+            reply = send().await?;
+        }
         let answer: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
         match (answer["error"]["code"].as_str(), answer["error"]["message"].as_str()) {
             _ if reply.status.is_success() && answer.get("data").is_some() => Ok(answer),

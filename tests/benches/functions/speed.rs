@@ -13,7 +13,7 @@ use serde_json::Value;
 use crate::{
     report::{Bar, percentile_ms, ratio},
     runtime::Function,
-    stack::{Stack, new_order, settle},
+    stack::{LEAN_FLOOR, Stack, new_order, settle},
 };
 
 const COLD_STARTS: usize = 31;
@@ -59,16 +59,19 @@ async fn cold_start(stack: &Stack, name: &'static str, event: &Value) -> anyhow:
 
 pub async fn cold() -> anyhow::Result<()> {
     let stack = Stack::start().await?;
-    let [mut intake, mut orders, mut floor, mut node] = [const { Vec::new() }; 4];
+    let [mut intake, mut orders, mut floor, mut node, mut lean] = [const { Vec::new() }; 5];
     for Payment { ours, floors } in payments(&stack, COLD_STARTS).await? {
         floor.push(cold_start(&stack, "floor", &floors[0]).await?);
         intake.push(cold_start(&stack, "intake", &ours[0]).await?);
         orders.push(cold_start(&stack, "orders", &new_order()).await?);
         node.push(cold_start(&stack, "floor in Node", &floors[1]).await?);
+        lean.push(cold_start(&stack, LEAN_FLOOR, &floors[2]).await?);
     }
-    let [intake, orders, floor, node] = [intake, orders, floor, node].map(|times| percentile_ms(&times, 50));
+    let [intake, orders, floor, node, lean] =
+        [intake, orders, floor, node, lean].map(|times| percentile_ms(&times, 50));
     for (name, ours) in [("intake", intake), ("orders", orders)] {
         ratio(&format!("Cold start of {name} against the floor, ms"), ours, floor, Bar::AtMost(1.5));
+        ratio(&format!("  against the {LEAN_FLOOR}, ms"), ours, lean, Bar::None);
         ratio(&format!("Cold start of the floor in Node against {name}, ms"), node, ours, Bar::AtLeast(5.0));
     }
     Ok(())

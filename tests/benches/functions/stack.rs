@@ -19,6 +19,8 @@ use serde_json::{Value, json};
 
 use crate::runtime::{Function, request};
 
+/// The floor, reading only the system's bundle of root certificates, as our functions do.
+pub const LEAN_FLOOR: &str = "floor with one read of the roots";
 /// Batches that one [`Stack::drain`] takes at most.
 const MAX_BATCHES: usize = 10_000;
 
@@ -42,8 +44,8 @@ impl Stack {
         let port = Port::bind(0).await?;
         let sandbox = Sandbox::new(&port.url, "https://gateway.example.com", &Keys::generate());
         port.serve(sandbox.router.clone());
-        // No poll falls due while something else is being measured.
-        let text = sandbox.config.replace(r#"poll_after = "5s""#, r#"poll_after = "1h""#);
+        // Near enough to be rung for, as by default, and too far to fall due while something else is being measured.
+        let text = sandbox.config.replace(r#"poll_after = "5s""#, r#"poll_after = "14m""#);
         let document = Document::from_toml(&text, Path::new(""))?;
         let (config, secret) = (Config::new(&document)?, json!({ "SecretString": document.to_secret()? }).to_string());
         let secrets = Port::bind(0).await?.serve(Router::new().fallback(async || secret));
@@ -54,13 +56,15 @@ impl Stack {
         Ok(Self { sandbox, storage, dynamodb, sqs, secrets, log: tempfile::NamedTempFile::new()? })
     }
 
-    /// One of the five, `floor` or `floor in Node`, with so many processes.
+    /// One of the five, `floor`, `floor in Node` or [`LEAN_FLOOR`], with so many processes.
     pub async fn function(&self, name: &'static str, processes: usize) -> anyhow::Result<Function> {
         let variable =
             |name| std::env::var_os(name).with_context(|| format!("{name} is not set: run scripts/benchmark"));
         let mut command = match name {
             "floor in Node" => Command::new(variable("BENCH_NODE")?),
-            _ => Command::new(PathBuf::from(variable("BENCH_FUNCTIONS")?).join(name).join("bootstrap")),
+            _ => Command::new(
+                PathBuf::from(variable("BENCH_FUNCTIONS")?).join(name.replace(LEAN_FLOOR, "floor")).join("bootstrap"),
+            ),
         };
         command.args((name == "floor in Node").then_some("tests/floor/floor.mjs")).env_clear().envs([
             ("AWS_REGION", "us-east-1"),
@@ -75,6 +79,10 @@ impl Stack {
             ("PAYLATCH_SECRET", "config"),
             ("PAYLATCH_METRICS", NAME),
         ]);
+        if name == LEAN_FLOOR {
+            command
+                .env("SSL_CERT_FILE", openssl_probe::probe().cert_file.context("the system has no bundle of roots")?);
+        }
         command.stderr(File::options().append(true).open(&self.log)?);
         let mut function = Function::new(name, command).await?;
         (0..processes).try_for_each(|_| function.start())?;

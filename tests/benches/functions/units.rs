@@ -75,11 +75,11 @@ pub async fn run() -> anyhow::Result<()> {
         ensure!(stack.drain(&worker).await? == order_nos.len(), "not every order was polled once");
         Ok(meters.show(name, order_nos.len()))
     };
-    poll("The last listing of its attempts", placed.into_iter().map(|order| order.no).collect()).await?;
+    let listed = poll("The last listing of its attempts", placed.into_iter().map(|order| order.no).collect()).await?;
     let day = json!({ "account": "clink-sandbox", "date": Day::of(clock::now(), 0).to_string() });
     admin.ask(&as_operator("POST", "/api/v2/admin/reconciliations", &day.to_string())).await?;
     stack.drain(&worker).await?;
-    meters.show("Its share of the daily check", ORDERS);
+    let checked = meters.show("Its share of the daily check", ORDERS);
     let scan = Client::new(&paylatch_store::loopback(&stack.dynamodb)).scan().table_name(NAME).consistent_read(true);
     scan.into_paginator().send().try_collect().await?;
     let stored_kb = meters.table.take()["read units"] * READ_UNIT_KB / ORDERS as f64;
@@ -87,12 +87,14 @@ pub async fn run() -> anyhow::Result<()> {
     stack.function("sweeper", 1).await?.invoke(&json!({})).await?;
     meters.show("A sweep that finds nothing", 1);
 
-    let steps = [&created, &heard, &delivered];
+    let steps = [created, heard, delivered, listed, checked];
     ensure!(steps.iter().all(|step| step["canceled"] == 0.0), "a canceled transaction reports no units, but is billed");
     let is_operation = |name: &str| name.starts_with(char::is_uppercase);
-    let calls: f64 = heard.iter().filter(|(name, _)| is_operation(name)).map(|(_, calls)| calls).sum();
+    let calls: f64 = steps[1].iter().filter(|(name, _)| is_operation(name)).map(|(_, calls)| calls).sum();
     figure("DynamoDB calls for a usual callback", calls / 3.0, Bar::AtMost(2.0));
-    figure("Write units for a paid order", steps.iter().map(|step| step["write units"]).sum(), Bar::AtMost(100.0));
+    let written = |steps: &[Reading]| steps.iter().map(|step| step["write units"]).sum();
+    figure("Write units for a paid order, up to its delivery", written(&steps[..3]), Bar::AtMost(100.0));
+    figure("  with its last listing and the daily check", written(&steps), Bar::None);
     figure("Logged for a paid order, KB", log_bytes as f64 / 1024.0 / ORDERS as f64, Bar::None);
     figure("Stored for a paid order, KB", stored_kb, Bar::None);
     Ok(())
