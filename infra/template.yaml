@@ -36,8 +36,7 @@ Parameters:
   WorkerConcurrency:
     Type: Number
     Default: 10
-    MinValue: 2
-    MaxValue: 1000
+    AllowedValues: [2, 5, 10, 25, 100, 250, 1000]
     Description: The most workers at once. Each runs up to ten tasks.
   RecursiveLoop:
     Type: String
@@ -53,6 +52,17 @@ Parameters:
     Default: ""
     Description: An ACM certificate for DomainName, in the stack's region.
 
+# A parameter arrives as text. AWS would convert it, but the emulator needs a number.
+Mappings:
+  Workers:
+    "2": {Count: 2}
+    "5": {Count: 5}
+    "10": {Count: 10}
+    "25": {Count: 25}
+    "100": {Count: 100}
+    "250": {Count: 250}
+    "1000": {Count: 1000}
+
 Rules:
   DomainNeedsCertificate:
     RuleCondition: !Not [!Equals [!Ref DomainName, ""]]
@@ -61,6 +71,7 @@ Rules:
         AssertDescription: DomainName needs a CertificateArn.
 
 Conditions:
+  IsProtected: !Equals [!Ref DeletionProtection, "true"]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
   HasDomain: !And [!Not [!Equals [!Ref DomainName, ""]], !Not [!Equals [!Ref CertificateArn, ""]]]
 
@@ -115,7 +126,7 @@ Resources:
           Projection: {ProjectionType: KEYS_ONLY}
       TimeToLiveSpecification: {AttributeName: ttl, Enabled: true}
       PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
-      DeletionProtectionEnabled: !Ref DeletionProtection
+      DeletionProtectionEnabled: !If [IsProtected, true, false]
       SSESpecification: {SSEEnabled: true}
 
   Config:
@@ -160,7 +171,8 @@ Resources:
             Action: [logs:CreateLogStream, logs:PutLogEvents]
             Resource: !GetAtt Log.Arn
           - Effect: Allow
-            Action: sqs:SendMessage
+            # AWS covers a batch with the first. The emulator asks for the second, which grants nothing on AWS.
+            Action: [sqs:SendMessage, sqs:SendMessageBatch]
             Resource: !GetAtt Queue.Arn
 
   # Every change is a read and a transaction, under the current configuration. No function can delete or scan.
@@ -175,7 +187,7 @@ Resources:
             Resource: !GetAtt Table.Arn
           - Effect: Allow
             Action: secretsmanager:GetSecretValue
-            Resource: !Ref Config
+            Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/config-??????
 
   List:
     Type: AWS::IAM::ManagedPolicy
@@ -286,7 +298,7 @@ Resources:
             Queue: !GetAtt Queue.Arn
             BatchSize: 10
             FunctionResponseTypes: [ReportBatchItemFailures]
-            ScalingConfig: {MaximumConcurrency: !Ref WorkerConcurrency}
+            ScalingConfig: {MaximumConcurrency: !FindInMap [Workers, !Ref WorkerConcurrency, Count]}
 
   SweeperRole:
     Type: AWS::IAM::Role
@@ -624,58 +636,16 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Alarms]
 
+  # For the whole region, since every function there draws on one limit.
   LambdaThrottlesAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-lambda-throttles
-      AlarmDescription: Lambda is turning invocations away.
-      Metrics:
-        - {Id: total, Expression: "SUM(FILL(METRICS(), 0))"}
-        - Id: orders
-          ReturnData: false
-          MetricStat:
-            Period: 300
-            Stat: Sum
-            Metric:
-              Namespace: AWS/Lambda
-              MetricName: Throttles
-              Dimensions: [{Name: FunctionName, Value: !Ref Orders}]
-        - Id: intake
-          ReturnData: false
-          MetricStat:
-            Period: 300
-            Stat: Sum
-            Metric:
-              Namespace: AWS/Lambda
-              MetricName: Throttles
-              Dimensions: [{Name: FunctionName, Value: !Ref Intake}]
-        - Id: admin
-          ReturnData: false
-          MetricStat:
-            Period: 300
-            Stat: Sum
-            Metric:
-              Namespace: AWS/Lambda
-              MetricName: Throttles
-              Dimensions: [{Name: FunctionName, Value: !Ref Admin}]
-        - Id: worker
-          ReturnData: false
-          MetricStat:
-            Period: 300
-            Stat: Sum
-            Metric:
-              Namespace: AWS/Lambda
-              MetricName: Throttles
-              Dimensions: [{Name: FunctionName, Value: !Ref Worker}]
-        - Id: sweeper
-          ReturnData: false
-          MetricStat:
-            Period: 300
-            Stat: Sum
-            Metric:
-              Namespace: AWS/Lambda
-              MetricName: Throttles
-              Dimensions: [{Name: FunctionName, Value: !Ref Sweeper}]
+      AlarmDescription: Lambda is turning invocations away in this region.
+      Namespace: AWS/Lambda
+      MetricName: Throttles
+      Statistic: Sum
+      Period: 300
       EvaluationPeriods: 1
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0
@@ -687,36 +657,28 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-table-throttles
-      AlarmDescription: DynamoDB is throttling reads, queries or commits.
-      Metrics:
-        - {Id: total, Expression: "SUM(FILL(METRICS(), 0))"}
-        - Id: reads
-          ReturnData: false
-          MetricStat:
-            Period: 300
-            Stat: Sum
-            Metric:
-              Namespace: AWS/DynamoDB
-              MetricName: ReadThrottleEvents
-              Dimensions: [{Name: TableName, Value: !Ref Table}]
-        - Id: queries
-          ReturnData: false
-          MetricStat:
-            Period: 300
-            Stat: Sum
-            Metric:
-              Namespace: AWS/DynamoDB
-              MetricName: ThrottledRequests
-              Dimensions: [{Name: TableName, Value: !Ref Table}, {Name: Operation, Value: Query}]
-        - Id: commits
-          ReturnData: false
-          MetricStat:
-            Period: 300
-            Stat: Sum
-            Metric:
-              Namespace: AWS/DynamoDB
-              MetricName: ThrottledRequests
-              Dimensions: [{Name: TableName, Value: !Ref Table}, {Name: Operation, Value: TransactWriteItems}]
+      AlarmDescription: DynamoDB is throttling commits.
+      Namespace: AWS/DynamoDB
+      MetricName: ThrottledRequests
+      Dimensions: [{Name: TableName, Value: !Ref Table}, {Name: Operation, Value: TransactWriteItems}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  ReadThrottlesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-read-throttles
+      AlarmDescription: DynamoDB is throttling reads of items.
+      Namespace: AWS/DynamoDB
+      MetricName: ReadThrottleEvents
+      Dimensions: [{Name: TableName, Value: !Ref Table}]
+      Statistic: Sum
+      Period: 300
       EvaluationPeriods: 1
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0

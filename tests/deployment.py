@@ -101,7 +101,7 @@ def told_twice(order_no, event_type):
 
 def configure():
     """Before the first push, the gateway says what to run."""
-    assert "paylatch config push" in call(f"{API}/healthz")
+    assert "no configuration yet: run `paylatch config push`" in call(f"{API}/healthz")
     receiver = HTTPServer(("127.0.0.1", 0), Receiver)
     threading.Thread(target=receiver.serve_forever, daemon=True).start()
     with open(CONFIG, "a") as config:
@@ -147,20 +147,18 @@ def sweep():
     until("the metrics", lambda: logged('"OverdueSeconds":') and logged('"Payments":1'))
 
 
-def hardened():
-    """The table is backed up and encrypted, and every alarm goes to the topic."""
-    backups = aws("dynamodb").describe_continuous_backups(TableName=STACK)["ContinuousBackupsDescription"]
-    assert backups["PointInTimeRecoveryDescription"]["PointInTimeRecoveryStatus"] == "ENABLED"
-    assert aws("dynamodb").describe_table(TableName=STACK)["Table"]["SSEDescription"]["Status"] == "ENABLED"
+def alarm():
+    """Every alarm goes to the topic."""
     alarms = aws("cloudwatch").describe_alarms(AlarmNamePrefix=STACK)["MetricAlarms"]
-    assert alarms and all(alarm["AlarmActions"] == [resource("Alarms")] for alarm in alarms)
+    assert alarms and all(one["AlarmActions"] == [resource("Alarms")] for one in alarms)
 
 
 def update():
     """A stack update that changes the table and adds a domain keeps the orders and the config."""
     before = admin("/api/v2/admin/ledger")
+    assert not aws("dynamodb").describe_table(TableName=STACK)["Table"]["DeletionProtectionEnabled"]
     certificate = aws("acm").request_certificate(DomainName="pay.example.com")["CertificateArn"]
-    changes = ["DeletionProtection=true", "WorkerConcurrency=3", "DomainName=pay.example.com"]
+    changes = ["DeletionProtection=true", "WorkerConcurrency=5", "DomainName=pay.example.com"]
     overrides = ["--parameter-overrides", *changes, f"CertificateArn={certificate}"]
     assert "https://pay.example.com" in run("sam", "deploy", "--config-env", "sandbox", *overrides)
     assert aws("dynamodb").describe_table(TableName=STACK)["Table"]["DeletionProtectionEnabled"]
@@ -180,6 +178,10 @@ def replace_one_function():
     demo()
 
 
-for step in [configure, demo, refund, operate, sweep, hardened, update, replace_one_function]:
+for step in [configure, demo, refund, operate, sweep, alarm, update, replace_one_function]:
     print(step.__doc__, flush=True)
-    step()
+    try:
+        step()
+    except Exception:
+        print(*(logged('"WARN"') + logged('"ERROR"'))[-10:], sep="\n", file=sys.stderr)
+        raise

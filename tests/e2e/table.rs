@@ -3,10 +3,15 @@
 use crate::{rig::*, template::resources};
 
 #[tokio::test]
-async fn the_local_table_is_the_templates() {
+async fn the_local_table_is_the_templates_without_its_safeguards() {
     let mut deployed = resources()["Table"]["Properties"].take();
-    for safeguard in ["PointInTimeRecoverySpecification", "DeletionProtectionEnabled", "SSESpecification"] {
-        deployed.as_object_mut().unwrap().remove(safeguard).unwrap();
+    let safeguards = [
+        ("PointInTimeRecoverySpecification", json!({ "PointInTimeRecoveryEnabled": true })),
+        ("DeletionProtectionEnabled", json!(["IsProtected", true, false])),
+        ("SSESpecification", json!({ "SSEEnabled": true })),
+    ];
+    for (name, setting) in safeguards {
+        assert_eq!(deployed.as_object_mut().unwrap().remove(name), Some(setting));
     }
     let calls = Rig::start().await.dynamodb.take_calls();
     let sent = |operation| calls.iter().find(|call| call.operation == operation).unwrap().body.clone();
