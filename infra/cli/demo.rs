@@ -42,7 +42,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     buyer.submit(&format!("{pay_page}?outcome=decline"), DISORDER).await?;
     let return_page = buyer.submit(&format!("{pay_page}?outcome=pay"), DISORDER).await?;
     let order_no = return_page.query_pairs().find(|(name, _)| name == "order_no").context("no order_no came back")?.1;
-    println!("2. One card is declined, and a second pays. Clink sends every callback twice, and last first:");
+    println!("2. One card is declined, and a second pays. Clink sends every callback twice, and out of order:");
 
     let traffic =
         buyer.wait(&format!("{url}/clink/traffic"), "the callbacks", |traffic| traffic["unsent"] == 0).await?;

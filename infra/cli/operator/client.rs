@@ -99,7 +99,7 @@ impl Client {
         let answer: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
         match (answer["error"]["code"].as_str(), answer["error"]["message"].as_str()) {
             _ if reply.status.is_success() && answer.get("data").is_some() => Ok(answer),
-            (Some("unauthorized"), _) => bail!("{base} refused the token: check PAYLATCH_ADMIN_TOKEN"),
+            (Some("unauthorized"), _) => bail!("{base} refused the token: check PAYLATCH_ADMIN_TOKEN, or --token"),
             (Some(code), Some(message)) => Err(Refused { code: code.to_owned(), message: message.to_owned() }.into()),
             _ => bail!("{base} answered {}, and not as paylatch would: is PAYLATCH_URL right?", reply.status),
         }
