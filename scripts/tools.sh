@@ -10,7 +10,7 @@ install_tools() {
         echo "Installing $*"
         rm -rf "$venv"
         python3 -m venv "$venv"
-        "$venv/bin/pip" install --quiet "$@"
+        "$venv/bin/pip" install --quiet --no-compile "$@"
         echo "$*" >"$venv/installed"
     fi
 }
