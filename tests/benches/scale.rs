@@ -4,7 +4,10 @@
 
 #![expect(clippy::float_arithmetic, reason = "these are times and sizes, not money")]
 
+#[path = "../bulk.rs"]
+mod bulk;
 mod process;
+mod times;
 
 use std::{
     path::Path,
@@ -17,12 +20,12 @@ use paylatch::{
     local::{Port, Storage, engines},
     sandbox::{ADMIN_TOKEN, Keys, Sandbox},
 };
-use paylatch_domain::{Commit, Write, model::*};
+use paylatch_domain::model::*;
 use paylatch_sandbox::{Act, Simulator, http_client, wechatpay::Transaction};
 use process::Process;
 use serde_json::{Value, json};
 
-/// A number given as an argument takes its place. It must be a multiple of 50.
+/// A number given as an argument takes its place.
 const SMALL: usize = 10_000;
 const LOOKS: usize = 31;
 
@@ -82,22 +85,18 @@ async fn fill(
     let ((order, entry), start, model) =
         (sold, day.times(8).start.0, sandbox.wechatpay.books().transactions[0].clone());
     let (prefix, _) = order.no.as_str().split_at(order.no.as_str().len() - 6);
-    let mut writes = Vec::new();
+    let mut items = Vec::<Item>::new();
     for index in 0..size {
         let (at, id) = (Timestamp(start + 5000 + (index * (86_000_000 / size)) as i64), format!("42{index:025}1"));
         let (no, key): (OrderNo, _) =
             (format!("{prefix}{index:06}").parse()?, ClaimKey::attempt(&entry.source.channel, &id.parse()?));
-        let items: [Item; 2] = [
+        items.extend([
             Order { no: no.clone(), created_at: at, ..order.clone() }.into(),
             Entry { key, at, order_no: Some(no), provider_ref: id.clone(), ..entry.clone() }.into(),
-        ];
-        writes.extend(items.map(|item| Write { key: item.key(), expected: None, item: Some(item) }));
+        ]);
         sandbox.wechatpay.books().transactions.push(Transaction { paid: Some((id, at.0)), ..model.clone() });
-        if writes.len() == 100 {
-            storage.table.commit(&Commit { writes: std::mem::take(&mut writes) }).await?;
-        }
     }
-    Ok(())
+    bulk::store(&storage.table, items).await
 }
 
 async fn median_ms(url: &str, path: &str) -> anyhow::Result<f64> {
@@ -107,8 +106,7 @@ async fn median_ms(url: &str, path: &str) -> anyhow::Result<f64> {
         get(url, path).await?;
         times.push(started.elapsed());
     }
-    times.sort();
-    Ok(times[LOOKS / 2].as_secs_f64() * 1000.0)
+    Ok(times::percentile_ms(&times, 50))
 }
 
 async fn measure(folder: &Path, size: usize) -> anyhow::Result<Figures> {

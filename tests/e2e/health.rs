@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use paylatch_domain::{Commit, Write, model::*};
+use paylatch_domain::model::*;
 use paylatch_gateway::{
     clock,
     metrics::{self, Metric},
 };
 
-use crate::rig::*;
+use crate::{bulk, rig::*};
 
 async fn readings(rig: &Rig) -> Value {
     json!(paylatch_sweeper::handle(&rig.deployment).await.unwrap())
@@ -17,15 +17,10 @@ async fn readings(rig: &Rig) -> Value {
 /// Stores tasks that began, and fell due, so long ago.
 async fn owe(rig: &Rig, ago: Duration, works: impl IntoIterator<Item = Work>) {
     let since = clock::now() - ago;
-    let write = |work| {
-        let state = TaskState::Due(since);
-        let item =
-            Item::from(Task { work, order_no: None, state, tries: 0, waits: 0, round: 0, since, last_error: None });
-        Write { key: item.key(), expected: None, item: Some(item) }
-    };
-    for writes in Vec::from_iter(works.into_iter().map(write)).chunks(100) {
-        rig.storage.table.commit(&Commit { writes: writes.to_vec() }).await.unwrap();
-    }
+    let state = TaskState::Due(since);
+    let task =
+        |work| Task { work, order_no: None, state, tries: 0, waits: 0, round: 0, since, last_error: None }.into();
+    bulk::store(&rig.storage.table, works.into_iter().map(task)).await.unwrap();
 }
 
 fn expiry(number: usize) -> Work {

@@ -1,6 +1,8 @@
 //! The whole gateway, through HTTP and the real AWS SDK, on the embedded engines.
 
 mod actions;
+#[path = "../bulk.rs"]
+mod bulk;
 mod callbacks;
 mod channels;
 mod chaos;

@@ -6,9 +6,10 @@ use paylatch_sandbox::clink::Try;
 use serde_json::{Value, json};
 
 use crate::{
-    report::{Bar, figure, percentile_ms},
+    report::{Bar, figure},
     runtime::request,
     stack::{Stack, as_operator},
+    times::percentile_ms,
 };
 
 const CALLBACKS: usize = 64;

@@ -3,16 +3,18 @@
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use paylatch_domain::{Commit, Write, model::*};
+use paylatch_domain::model::*;
 use paylatch_gateway::clock;
 use paylatch_sandbox::clink::Try;
-use paylatch_store::{LEDGER, Table};
+use paylatch_store::LEDGER;
 use serde_json::json;
 
 use crate::{
-    report::{Bar, figure, percentile_ms, ratio},
+    bulk::store,
+    report::{Bar, figure, ratio},
     runtime::Function,
     stack::{Stack, as_operator, settle},
+    times::percentile_ms,
 };
 
 const SIZES: [usize; 2] = [10_000, 100_000];
@@ -28,15 +30,6 @@ struct Filled {
     sweeper: Function,
     /// A task to copy.
     task: Task,
-}
-
-async fn store(table: &Table, items: impl Iterator<Item = Item>) -> anyhow::Result<()> {
-    let mut writes = items.map(|item| Write { key: item.key(), expected: None, item: Some(item) }).peekable();
-    while writes.peek().is_some() {
-        let committed = table.commit(&Commit { writes: writes.by_ref().take(100).collect() }).await?;
-        ensure!(committed == paylatch_store::Committed::Yes, "a copy was refused");
-    }
-    Ok(())
 }
 
 fn order_no(series: &str, index: usize) -> OrderNo {

@@ -4,6 +4,8 @@
 
 #![expect(clippy::float_arithmetic, reason = "these are times and sizes, not money")]
 
+#[path = "../../bulk.rs"]
+mod bulk;
 mod crowd;
 mod growth;
 mod meter;
@@ -13,6 +15,8 @@ mod report;
 mod runtime;
 mod speed;
 mod stack;
+#[path = "../times.rs"]
+mod times;
 mod units;
 
 use anyhow::ensure;

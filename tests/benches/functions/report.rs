@@ -1,6 +1,6 @@
 //! The table that the benchmark prints. A missed bar is reported and is no error, since a busy machine can cause one.
 
-use std::{collections::BTreeMap, sync::Mutex, time::Duration};
+use std::{collections::BTreeMap, sync::Mutex};
 
 /// The most that any process of each function has held, in megabytes.
 static PEAKS: Mutex<BTreeMap<&str, f64>> = Mutex::new(BTreeMap::new());
@@ -33,12 +33,6 @@ pub fn figure(name: &str, value: f64, bar: Bar) {
 
 pub fn ratio(name: &str, value: f64, baseline: f64, bar: Bar) {
     println!("{name:<60}{value:>10.2}{baseline:>10.2}{:>8.2}  {}", value / baseline, bar.verdict(value / baseline));
-}
-
-pub fn percentile_ms(times: &[Duration], percent: usize) -> f64 {
-    let mut times = times.to_vec();
-    times.sort();
-    times[times.len() * percent / 100].as_secs_f64() * 1000.0
 }
 
 pub fn note_peak(function: &'static str, megabytes: f64) {

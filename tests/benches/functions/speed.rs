@@ -11,9 +11,10 @@ use paylatch_sandbox::clink::Try;
 use serde_json::Value;
 
 use crate::{
-    report::{Bar, percentile_ms, ratio},
+    report::{Bar, ratio},
     runtime::Function,
     stack::{LEAN_FLOOR, Stack, new_order, settle},
+    times::percentile_ms,
 };
 
 const COLD_STARTS: usize = 31;
