@@ -34,22 +34,30 @@ pub fn read(request: &PlaceOrder) -> Result<Basket, ApiError> {
     if request.expires_in_seconds.is_some_and(|seconds| !EXPIRES_IN_SECONDS.contains(&seconds)) {
         return Err(ApiError::bad_request("expires_in_seconds: must be from 300 to 2592000"));
     }
-    let allowed_currencies = allowed("allowed_currencies", request.allowed_currencies.as_deref())?;
-    if request.currency.is_some_and(|own| !allowed_currencies.is_empty() && !allowed_currencies.contains(&own)) {
-        return Err(ApiError::bad_request("currency: is not among allowed_currencies"));
-    }
-    // A shop passes on what its customer typed, so a malformed code is like any other wrong one.
-    let not_valid = Refusal::PromotionNotValid("no promotion has this code");
-    let code = request.promotion_code.as_ref().map(|typed| PromotionCode::typed(typed).ok_or(not_valid)).transpose()?;
     Ok(Basket {
         items: items(request)?,
         subject: request.subject.as_ref().map(|line| line.0.clone()),
         allowed_methods: allowed("allowed_methods", request.allowed_methods.as_deref())?,
-        allowed_currencies,
+        allowed_currencies: allowed_currencies(request.allowed_currencies.as_deref(), request.currency)?,
         ttl: request.expires_in_seconds.map(|seconds| Duration::from_secs(seconds.into())),
-        promotion_code: code,
+        promotion_code: promotion_code(request.promotion_code.as_deref())?,
         takes_code: request.allow_promotion_code.unwrap_or(false),
     })
+}
+
+pub fn allowed_currencies(given: Option<&[Currency]>, own: Option<Currency>) -> Result<Vec<Currency>, ApiError> {
+    let currencies = allowed("allowed_currencies", given)?;
+    if own.is_some_and(|own| !currencies.is_empty() && !currencies.contains(&own)) {
+        return Err(ApiError::bad_request("currency: is not among allowed_currencies"));
+    }
+    Ok(currencies)
+}
+
+/// A shop passes on what its customer typed, so a malformed code is like any other wrong one.
+pub fn promotion_code(typed: Option<&str>) -> Result<Option<PromotionCode>, Refusal> {
+    typed
+        .map(|typed| PromotionCode::typed(typed).ok_or(Refusal::PromotionNotValid("no promotion has this code")))
+        .transpose()
 }
 
 /// The sku and the quantity of the order's first line.
@@ -85,7 +93,7 @@ fn item(index: usize, item: &OrderItem, currency: Option<Currency>) -> Result<Ba
 }
 
 /// An empty list is refused, because it would read as "any".
-fn allowed<T: Clone>(field: &str, given: Option<&[T]>) -> Result<Vec<T>, ApiError> {
+pub fn allowed<T: Clone>(field: &str, given: Option<&[T]>) -> Result<Vec<T>, ApiError> {
     if given.is_some_and(|given| !(1..=MAX_ALLOWED).contains(&given.len())) {
         return Err(ApiError::bad_request(format!("{field}: must list 1 to {MAX_ALLOWED}, or be left out")));
     }

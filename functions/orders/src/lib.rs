@@ -7,9 +7,11 @@ mod cors;
 mod guide;
 mod orders;
 mod pay_page;
+mod portal_link;
 mod purchase;
 mod redemptions;
 mod refunds;
+mod subscriptions;
 
 use axum::{Router, middleware};
 use paylatch_gateway::{
@@ -51,6 +53,55 @@ pub fn api<R: Routes>(routes: R) -> R {
         .add(
             Route::post("/api/v2/redemptions", "redeemCode", "Redeem a code").signed().refuses(&[404]),
             redemptions::create,
+        )
+        .add(
+            Route::post("/api/v2/subscriptions", "createSubscription", "Start a subscription")
+                .signed()
+                .refuses(NO_SESSION),
+            subscriptions::create,
+        )
+        .add(
+            Route::get("/api/v2/subscriptions", "findSubscriptions", "List a customer's subscriptions"),
+            subscriptions::list,
+        )
+        .add(
+            Route::get("/api/v2/subscriptions/{subscription_no}", "getSubscription", "View a subscription"),
+            subscriptions::view,
+        )
+        .add(
+            Route::post(
+                "/api/v2/subscriptions/{subscription_no}/cancel",
+                "cancelSubscription",
+                "Cancel a subscription",
+            )
+            .refuses(&[409]),
+            subscriptions::cancel,
+        )
+        .add(
+            Route::post("/api/v2/subscriptions/{subscription_no}/resume", "resumeSubscription", "Undo a cancellation")
+                .refuses(&[409]),
+            subscriptions::resume,
+        )
+        .add(
+            Route::post(
+                "/api/v2/subscriptions/{subscription_no}/change",
+                "changeSubscription",
+                "Change the plan or the quantity",
+            )
+            .refuses(&[409]),
+            subscriptions::change,
+        )
+        .add(
+            Route::post(
+                "/api/v2/subscriptions/{subscription_no}/portal",
+                "openPortal",
+                "Get a link to the buyer's portal",
+            ),
+            subscriptions::portal,
+        )
+        .add(
+            Route::get("/api/v2/entitlements", "listEntitlements", "What a customer may use now"),
+            subscriptions::entitlements,
         )
         .add(Route::get("/api/v2/methods", "listMethods", "List the ways to pay"), catalogue::methods)
         .add(Route::get("/api/v2/products", "listProducts", "List the active products"), catalogue::products)

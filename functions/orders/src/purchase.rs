@@ -25,6 +25,17 @@ pub fn metadata(given: Option<Box<RawValue>>) -> Result<Option<String>, ApiError
     }
 }
 
+/// An address that a page of ours may link to.
+pub fn page_url(field: &str, text: &str) -> Result<Url, ApiError> {
+    let refuse = |problem: &str| ApiError::bad_request(format!("{field}: {problem}"));
+    let url = Url::parse(text).ok().filter(|url| url.as_str().len() <= MAX_URL_BYTES);
+    let url = url.ok_or_else(|| refuse("must be a whole URL of at most 1024 bytes"))?;
+    if ["javascript", "vbscript", "data", "blob", "file", "about"].contains(&url.scheme()) {
+        return Err(refuse("must be a web address or an app's own scheme"));
+    }
+    Ok(url)
+}
+
 /// Where the buyer is sent back to, with the order's number added to the query as `parameter`.
 pub fn way_back<Body>(
     post: &Post<Body>,
@@ -33,15 +44,12 @@ pub fn way_back<Body>(
     order_no: &OrderNo,
 ) -> Result<Option<String>, ApiError> {
     let Some(text) = given else { return Ok(None) };
-    let refuse = |problem: &str| ApiError::bad_request(format!("{field}: {problem}"));
-    let url = Url::parse(&text).ok().filter(|url| url.as_str().len() <= MAX_URL_BYTES);
-    let mut url = url.ok_or_else(|| refuse("must be a whole URL of at most 1024 bytes"))?;
-    if ["javascript", "vbscript", "data", "blob", "file", "about"].contains(&url.scheme()) {
-        return Err(refuse("must be a web address or an app's own scheme"));
-    }
+    let mut url = page_url(field, &text)?;
     // Anyone can make an unsigned order, so allowing any URL would make us an open redirect.
     if post.system.is_none() && !post.gateway.config.allowed_origins.contains(&origin_of(&url)) {
-        return Err(refuse("an unsigned order may return only to an origin in allowed_origins"));
+        return Err(ApiError::bad_request(format!(
+            "{field}: an unsigned order may return only to an origin in allowed_origins"
+        )));
     }
     url.query_pairs_mut().append_pair(parameter, order_no.as_str());
     Ok(Some(url.into()))

@@ -21,5 +21,6 @@ pub async fn create(post: Post<RedeemCode>) -> Reply<RedeemedView> {
         metadata: purchase::metadata(metadata)?,
     };
     let order = post.gateway.redeem(&post.caller, &redemption).await?;
-    web::data(RedeemedView { order_no: order.no, sku: order.purchase.sku, subscription_no: None })
+    let subscription_no = order.billing.map(|link| link.subscription_no.to_string());
+    web::data(RedeemedView { order_no: order.no, sku: order.purchase.sku, subscription_no })
 }

@@ -27,8 +27,7 @@ impl PathParameters for RefundPath {
 
 pub async fn create(post: Post<CreateRefund>) -> Reply<RefundView> {
     let system = post.required_system()?.clone();
-    let request = post.parse()?.by(Some(system))?;
-    web::data(RefundView::from(&post.gateway.start_refund(&post.caller, &request).await?))
+    web::data(RefundView::from(&post.parse()?.start(&post.gateway, &post.caller, Some(system)).await?))
 }
 
 pub async fn view(gateway: Gateway, InPath(RefundPath { refund_no }): InPath<RefundPath>) -> Reply<RefundView> {

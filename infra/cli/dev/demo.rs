@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 use url::Url;
 
-use crate::dev::{self, local};
+use crate::dev::{self, demo_year, local};
 
 const DISORDER: &str = "double_callbacks=true&reorder_callbacks=true";
 
@@ -18,6 +18,9 @@ pub struct Options {
     /// Buy in the sandbox that is running at this URL, instead of starting one
     #[arg(long, value_parser = local::loopback_url, value_name = "URL")]
     sandbox: Option<String>,
+    /// Run a subscription for a year instead, with a decline and a recovery. It moves the sandbox's clock
+    #[arg(long)]
+    subscription: bool,
     /// How long to wait for each step
     #[arg(long, default_value_t = 90, value_name = "SECONDS")]
     timeout: u16,
@@ -37,6 +40,9 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
 
     // The shop's front page needs the gateway, which may still be compiling.
     buyer.wait(&format!("{url}/shop"), "the gateway", |reply| reply["error"].is_null()).await?;
+    if options.subscription {
+        return demo_year::run(&url).await;
+    }
     let pay_page = buyer.submit(&format!("{url}/shop/buy?method=clink"), "").await?;
     println!("1. The shop creates an order through the signed API, and sends the buyer to Clink.");
     buyer.submit(&format!("{pay_page}?outcome=decline"), DISORDER).await?;

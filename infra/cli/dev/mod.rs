@@ -2,6 +2,7 @@
 
 mod control;
 pub mod demo;
+mod demo_year;
 pub mod local;
 pub mod sandbox;
 mod serve;

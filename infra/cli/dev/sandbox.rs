@@ -97,6 +97,7 @@ impl Sandbox {
             gateway_url: gateway_url.to_owned(),
             credentials: Credentials { system: "shop".into(), secret: "sandbox-shop-secret".into() },
             admin_token: ADMIN_TOKEN.to_owned(),
+            api_key: API_KEY.to_owned(),
         });
         let simulators = Router::new()
             .nest("/wallet", wallet::router(url, gateway_url))

@@ -72,13 +72,69 @@ fn receiver(options: &Options) -> anyhow::Result<Receiver> {
     Ok(Receiver { name: system.name, url, secrets, ack: system.ack })
 }
 
-fn sample(topic: Topic, now: Timestamp) -> anyhow::Result<WebhookPayload> {
+fn subscription_sample(
+    topic: Topic,
+    order_no: &OrderNo,
+    purchase: &Purchase,
+    now: Timestamp,
+) -> anyhow::Result<SubscriptionDelivery> {
+    let (status, paid_through) = match topic {
+        Topic::SubscriptionPaymentFailed => (SubscriptionStatus::PastDue, now),
+        Topic::SubscriptionEnded => (SubscriptionStatus::Ended, now),
+        Topic::SubscriptionRenewalDue => (SubscriptionStatus::Active, now + 3 * DAY),
+        _ => (SubscriptionStatus::Active, now + 30 * DAY),
+    };
+    let is_open = matches!(topic, Topic::SubscriptionPaymentFailed | Topic::SubscriptionRenewalDue);
+    let is_canceled = matches!(topic, Topic::SubscriptionUpdated | Topic::SubscriptionEnded);
+    let standing = Standing {
+        status,
+        plan: purchase.sku.clone(),
+        quantity: 1,
+        method: "fake".parse()?,
+        recurring_kind: if topic == Topic::SubscriptionPaymentFailed {
+            RecurringKind::TokenOffsession
+        } else {
+            RecurringKind::None
+        },
+        next_amount: Money::new(PRICE_MINOR, "USD".parse()?)?,
+        paid_through: Some(paid_through),
+        access_until: Some(if is_canceled { paid_through } else { paid_through + 3 * DAY }),
+        cancel_at_period_end: is_canceled,
+        next_plan: None,
+        open_order_no: is_open.then(|| order_no.clone()),
+        end_reason: (status == SubscriptionStatus::Ended).then_some(EndReason::Canceled),
+    };
+    let subscription_no =
+        SubscriptionNo::random(u128::from_str_radix(&Digest::of([order_no.as_str()]).as_str()[..32], 16)?);
+    let sequence = topic as u32 - Topic::SubscriptionStarted as u32 + 1;
+    let event = SubscriptionEvent {
+        id: format!("evt_{subscription_no}_{sequence}"),
+        subscription_no,
+        sequence,
+        created_at: now,
+        topic,
+        order_no: (!is_canceled).then(|| order_no.clone()),
+        decline_code: "insufficient_funds".parse().ok().filter(|_| topic == Topic::SubscriptionPaymentFailed),
+        standing,
+    };
+    let purchase = Purchase { customer_id: Some("sample".to_owned()), ..purchase.clone() };
+    Ok(SubscriptionDelivery { event, group: purchase.sku.clone().into(), purchase })
+}
+
+/// `None` for a subscription's own events.
+fn sample(topic: Topic, now: Timestamp) -> anyhow::Result<Option<WebhookPayload>> {
     let price = Money::new(PRICE_MINOR, "USD".parse()?)?;
     let refund_no = "rf_sample".parse()?;
     let biz_ref = Some("sample".to_owned());
     let opened = Dispute::new("dp_sample".parse()?, "sample".parse()?, price);
     let dispute = Dispute { evidence_due_at: Some(now + 7 * DAY), ..opened };
-    Ok(match topic {
+    Ok(Some(match topic {
+        Topic::SubscriptionStarted
+        | Topic::SubscriptionRenewalDue
+        | Topic::SubscriptionRenewed
+        | Topic::SubscriptionPaymentFailed
+        | Topic::SubscriptionUpdated
+        | Topic::SubscriptionEnded => return Ok(None),
         Topic::PaymentSucceeded => WebhookPayload::PaymentSucceeded {
             price,
             collected: price,
@@ -107,7 +163,7 @@ fn sample(topic: Topic, now: Timestamp) -> anyhow::Result<WebhookPayload> {
         Topic::DisputeReversed => {
             WebhookPayload::DisputeReversed(Dispute { outcome: Some(DisputeOutcome::Won), reversed: true, ..dispute })
         }
-    })
+    }))
 }
 
 pub async fn run(options: Options) -> anyhow::Result<()> {
@@ -122,13 +178,20 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     for topic in options.events {
         let sequence = topic as u32 + 1;
         let created_at = clock::now();
-        let webhook = WebhookEvent { sequence, created_at, news: sample(topic, created_at)?, tag: None };
-        let webhook = Webhook::for_delivery(&Delivery {
-            itemized: Some(itemized.clone()),
-            order_no: order_no.clone(),
-            purchase: purchase.clone(),
-            announcement: webhook,
-        });
+        let webhook = match sample(topic, created_at)? {
+            Some(news) => Webhook::for_delivery(&Delivery {
+                itemized: Some(itemized.clone()),
+                billing: None,
+                order_no: order_no.clone(),
+                purchase: purchase.clone(),
+                announcement: WebhookEvent { sequence, created_at, news, tag: None },
+            }),
+            None => {
+                Webhook::for_subscription(&subscription_sample(topic, &order_no, &purchase, created_at)?, &|order_no| {
+                    Some(format!("https://pay.example.com/pay/{order_no}"))
+                })
+            }
+        };
         let label = format!("{} {}", webhook.event, webhook.id);
         let sent = webhook.post(&http, &url, name.as_str(), Some(&secrets), ack).await;
         refused += usize::from(sent.is_err());

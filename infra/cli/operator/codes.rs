@@ -50,6 +50,9 @@ pub struct NewPromotion {
     max_uses: Option<NonZeroU64>,
     #[arg(long, value_name = "N")]
     max_uses_per_customer: Option<NonZeroU64>,
+    /// How many periods of a subscription it covers. By default, one
+    #[arg(long, value_name = "N")]
+    periods: Option<std::num::NonZeroU32>,
     /// Switch it off
     #[arg(long)]
     inactive: bool,
@@ -100,6 +103,7 @@ pub async fn promotions(client: &Client, verb: Promotions) -> anyhow::Result<()>
         ends_at: new.ends_at.map(|time| time.0),
         max_uses: new.max_uses,
         max_uses_per_customer: new.max_uses_per_customer,
+        periods: new.periods,
         active: !new.inactive,
         ..Promotion::new(new.code, new.off)
     };

@@ -21,7 +21,9 @@ const MAX_ERRORS_SHOWN: usize = 20;
 const PER_REQUEST: usize = 25;
 
 /// Each product by its sku in lower case, with the row that it starts at.
-type Catalogue = BTreeMap<String, (u64, Product)>;
+type Catalogue = BTreeMap<String, (u64, Product, PlanFields)>;
+/// The plan's columns that the file has. A blank cell is null.
+type PlanFields = BTreeMap<&'static str, Option<String>>;
 
 /// The gateway checks every product before the first is written.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,7 +35,8 @@ enum Pass {
 pub async fn run(client: &Client, path: &Path, dry_run: bool) -> anyhow::Result<()> {
     let in_file = || format!("nothing was imported from {}", path.display());
     let catalogue = read(path).with_context(in_file)?;
-    let (lines, products): (Vec<_>, Vec<_>) = catalogue.values().map(|(line, product)| (*line, entry(product))).unzip();
+    let (lines, products): (Vec<_>, Vec<_>) =
+        catalogue.values().map(|(line, product, plan)| (*line, entry(product, plan))).unzip();
     if client.token.is_some() || !dry_run {
         put(client, &lines, &products, Pass::Check).await.with_context(in_file)?;
     }
@@ -54,9 +57,29 @@ pub async fn run(client: &Client, path: &Path, dry_run: bool) -> anyhow::Result<
 }
 
 /// It has no field that a file lacks, so the gateway keeps what it has of those.
-fn entry(Product { sku, name, prices, active, .. }: &Product) -> Value {
+fn entry(Product { sku, name, prices, active, .. }: &Product, plan: &PlanFields) -> Value {
     let prices: Vec<_> = prices.iter().copied().map(Amount::from).collect();
-    json!({ "sku": sku, "name": name, "prices": prices, "active": active })
+    let mut entry = json!({ "sku": sku, "name": name, "prices": prices, "active": active });
+    plan.iter().for_each(|(field, value)| entry[field] = json!(value));
+    entry
+}
+
+fn plan_fields(sheet: &Sheet<'_>, row: &Row) -> Result<PlanFields, SheetError> {
+    let mut fields = PlanFields::new();
+    for column in ["every", "trial", "group"].into_iter().filter(|column| sheet.column(column).is_some()) {
+        let value = match row.cell(sheet.column(column)) {
+            "" => None,
+            _ if fields.get("every") == Some(&None) => {
+                return Err(row.fault(column, "is for a plan, which needs every"));
+            }
+            text if column == "group" => {
+                Some(text.parse::<Group>().map_err(|error| row.fault(column, error))?.to_string())
+            }
+            text => Some(text.parse::<Interval>().map_err(|error| row.fault(column, error))?.to_string()),
+        };
+        fields.insert(column, value);
+    }
+    Ok(fields)
 }
 
 async fn put(client: &Client, lines: &[u64], products: &[Value], pass: Pass) -> anyhow::Result<()> {
@@ -115,26 +138,31 @@ fn add(catalogue: &mut Catalogue, sheet: &Sheet<'_>, row: &Row) -> Result<(), Sh
         "false" | "no" | "n" | "0" | "否" => false,
         _ => return Err(row.fault("active", "must be true or false")),
     };
+    let plan = plan_fields(sheet, row)?;
     let key = sku.as_str().to_lowercase();
     let (line, mut prices) = match catalogue.get(&key) {
-        Some((line, first)) if first.sku != sku => {
+        Some((line, first, _)) if first.sku != sku => {
             return Err(row.fault("sku", format_args!("differs from row {line} only in letter case")));
         }
-        Some((line, first)) if first.name != name || first.active != active => {
+        Some((line, first, _)) if first.name != name || first.active != active => {
             return Err(row.fault(
                 if first.name == name { "active" } else { "name" },
                 format_args!("differs from row {line}, which has the same sku"),
             ));
         }
-        Some((line, first)) => (*line, first.prices.clone()),
+        Some((line, _, first)) if let Some(column) = plan.keys().find(|column| first[*column] != plan[*column]) => {
+            return Err(row.fault(column, format_args!("differs from row {line}, which has the same sku")));
+        }
+        Some((line, first, _)) => (*line, first.prices.clone()),
         None => (row.line, Vec::new()),
     };
     prices.push(price);
     let product = Product::new(sku, name.to_owned(), prices, active).map_err(|problem| match problem {
         InvalidProduct::Name | InvalidProduct::Names => row.fault("name", problem),
-        InvalidProduct::Free(_) | InvalidProduct::Range(_) => row.fault("price", problem),
+        InvalidProduct::Free(_) | InvalidProduct::Range(_) | InvalidProduct::OpenPlan => row.fault("price", problem),
+        InvalidProduct::NoInterval => row.fault("every", problem),
         InvalidProduct::PriceCount | InvalidProduct::Repeated(_) => row.fault("currency", problem),
     })?;
-    catalogue.insert(key, (line, product));
+    catalogue.insert(key, (line, product, plan));
     Ok(())
 }

@@ -8,6 +8,7 @@ mod ledger;
 mod output;
 mod reconcile;
 mod replay;
+mod subscriptions;
 
 use std::path::PathBuf;
 
@@ -24,6 +25,8 @@ use self::{client::Client, output::*};
 pub enum Command {
     /// Find and show orders
     Orders(With<Orders>),
+    /// Find, show, cancel and extend subscriptions
+    Subscriptions(With<subscriptions::Subscriptions>),
     /// Show and resolve cases
     Cases(With<Cases>),
     /// Show, retry and dismiss tasks
@@ -179,6 +182,9 @@ pub enum Refunds {
         /// A reason to pass to the channel
         #[arg(long)]
         reason: Option<String>,
+        /// Also end the order's subscription now
+        #[arg(long)]
+        end_subscription: bool,
     },
 }
 
@@ -186,7 +192,7 @@ pub enum Refunds {
 pub enum Products {
     /// List products, active or not
     List(Listing),
-    /// Add or replace products from a CSV file with the columns sku, name, currency, price and optionally active
+    /// Add or replace products from a CSV file with the columns sku, name, currency, price, and optionally active, every, trial and group
     Import {
         file: PathBuf,
         /// Check the file and show what it holds, and change nothing
@@ -256,6 +262,7 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
             Products::List(listing) => client.show_list("products", PRODUCTS, &listing, None).await,
             Products::Import { file, dry_run } => import::run(&client, &file, dry_run).await,
         },
+        Command::Subscriptions(With { verb, client }) => subscriptions::run(&client, verb).await,
         Command::Promotions(With { verb, client }) => codes::promotions(&client, verb).await,
         Command::Codes(With { verb, client }) => codes::codes(&client, verb).await,
         Command::Ledger { options, client } => ledger::run(&client, &options).await,
@@ -270,13 +277,16 @@ async fn refunds(client: &Client, verb: Refunds) -> anyhow::Result<()> {
             client.show_rows(REFUNDS, rows(&client.get(&["admin", "orders", order_no.as_str()]).await?["refunds"]))
         }
         Refunds::Show { refund_no } => client.show(&client.get(&["refunds", refund_no.as_str()]).await?),
-        Refunds::Create { order_no, reference, amount, reason } => {
+        Refunds::Create { order_no, reference, amount, reason, end_subscription } => {
             let order = client.get(&["orders", order_no.as_str()]).await?;
             let currency: Currency = order["paid_currency"].as_str().ok_or(Refusal::OrderNotPaid)?.parse()?;
             let amount = amount
                 .map(|text| Money::from_major(&text, currency).map_err(|error| anyhow::anyhow!("--amount {error}")));
             let minor = amount.transpose()?.map(Money::minor);
-            let body = json!({ "order_no": order_no, "biz_refund_ref": reference, "amount_minor": minor, "currency": currency, "reason": reason });
+            let mut body = json!({ "order_no": order_no, "biz_refund_ref": reference, "amount_minor": minor, "currency": currency, "reason": reason });
+            if end_subscription {
+                body["end_subscription"] = true.into();
+            }
             client.show(&client.post(&["admin", "refunds"], body).await?)
         }
     }

@@ -15,14 +15,17 @@ pub type Columns = &'static [&'static str];
 
 pub const ORDERS: Columns =
     &["order_no", "created_at", "sku", "biz_ref", "amount_minor", "status", "fulfillment_status"];
+pub const SUBSCRIPTIONS: Columns =
+    &["subscription_no", "customer_id", "plan", "method", "amount_minor", "paid_through", "status"];
+const OWN_TASKS: Columns = &["since", "kind", "event_type", "status", "last_error", "next_try_at"];
 pub const CASES: Columns = &["key", "opened_at", "order_no", "status"];
 pub const TASKS: Columns = &["key", "status", "tries", "last_error", "next_try_at"];
 pub const OUTAGES: Columns = &["account", "system", "since", "error", "task_key"];
 pub const EVENTS: Columns = &["id", "received_at", "account", "type", "order_no", "status"];
 pub const REFUNDS: Columns = &["refund_no", "created_at", "amount_minor", "status", "biz_refund_ref", "failure_code"];
-pub const PRODUCTS: Columns = &["sku", "name", "prices", "active"];
+pub const PRODUCTS: Columns = &["sku", "name", "prices", "active", "every", "trial", "group"];
 pub const PROMOTIONS: Columns =
-    &["code", "percent_off", "amounts_off", "skus", "starts_at", "ends_at", "active", "max_uses", "uses"];
+    &["code", "percent_off", "amounts_off", "skus", "starts_at", "ends_at", "active", "periods", "max_uses", "uses"];
 pub const BATCHES: Columns = &["batch_no", "created_at", "sku", "count", "used", "status", "expires_at", "note"];
 const ITEMS: Columns = &["sku", "name", "quantity", "amount_minor"];
 const SESSIONS: Columns = &["account", "created_at", "amount_minor", "state", "error", "provider_ref", "attempts"];
@@ -126,6 +129,10 @@ impl Client {
             ("events", EVENTS),
         ];
         self.show_with_tables(&order, &lists)
+    }
+
+    pub fn show_subscription(&self, subscription: &Value) -> anyhow::Result<()> {
+        self.show_with_tables(subscription, &[("orders", ORDERS), ("tasks", OWN_TASKS)])
     }
 
     pub fn show_case(&self, case: &Value) -> anyhow::Result<()> {

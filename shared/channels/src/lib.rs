@@ -1,8 +1,8 @@
 //! The payment channels. A channel's quirks stay inside its adapter, and the rest of paylatch sees only facts and
 //! answers.
 //!
-//! - [`Channel`] is one account at one channel. [`Queries`], [`Refunds`], [`Disputes`], [`Closing`] and [`Watching`]
-//!   are what only some can do.
+//! - [`Channel`] is one account at one channel. [`Queries`], [`Refunds`], [`Disputes`], [`Closing`], [`Mandates`] and
+//!   [`Watching`] are what only some can do.
 //! - [`registry`] builds a channel from its name and its config.
 //! - [`transport`] has the HTTP client, signatures and settings, and [`statements`] reads a channel's daily record.
 

@@ -26,7 +26,7 @@ use clock::{now_ms, wall_ms};
 use hmac::{Hmac, KeyInit, Mac};
 pub use rsa::Rsa;
 pub use simulator::{Act, Charge, Letter, Line, Sale, Sent, Simulator, Traffic};
-pub use switches::Switches;
+pub use switches::{DeclineCode, Switches};
 
 /// The most sessions, purchases or log lines that the sandbox keeps in memory.
 const MAX_KEPT: usize = 100_000;

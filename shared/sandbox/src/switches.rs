@@ -1,6 +1,6 @@
 //! Ways for a simulated channel to misbehave.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -26,6 +26,32 @@ pub struct Switches {
     pub withhold_statements: bool,
     /// Only its first half arrives.
     pub cut_statements: bool,
+    /// Every charge of a saved card is declined with this code.
+    #[serde(deserialize_with = "decline_code")]
+    pub decline_charges: Option<DeclineCode>,
+    /// A charge of a saved card is made, and its reply is lost.
+    pub lose_charge_replies: bool,
+}
+
+/// One of the reasons that Stripe gives for a decline.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct DeclineCode(pub &'static str);
+
+const DECLINE_CODES: &str = "approve_with_id authentication_required call_issuer card_declined card_not_supported \
+    card_velocity_exceeded currency_not_supported do_not_honor do_not_try_again duplicate_transaction expired_card \
+    fraudulent generic_decline highest_risk_level incorrect_cvc incorrect_number insufficient_funds invalid_account \
+    invalid_amount issuer_not_available lost_card merchant_blacklist new_account_information_available no_action_taken \
+    not_permitted pickup_card processing_error reenter_transaction restricted_card revocation_of_all_authorizations \
+    revocation_of_authorization security_violation service_not_allowed stolen_card stop_payment_order \
+    transaction_not_allowed try_again_later withdrawal_count_limit_exceeded";
+
+/// A form sends an empty text for none.
+fn decline_code<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<DeclineCode>, D::Error> {
+    let given = Option::<String>::deserialize(deserializer)?.filter(|text| !text.is_empty());
+    let known = |text: String| DECLINE_CODES.split(' ').find(|code| *code == text).map(DeclineCode);
+    let unknown =
+        || D::Error::custom("must be one of Stripe's decline codes, such as insufficient_funds or stolen_card");
+    given.map(|text| known(text).ok_or_else(unknown)).transpose()
 }
 
 impl Switches {

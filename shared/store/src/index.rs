@@ -39,9 +39,12 @@ impl StatusIndex {
             Kind::Product => &["active", "inactive"],
             Kind::Promotion => &["active", "inactive"],
             Kind::CodeBatch => &["issued", "revoked"],
+            Kind::Subscription => &["incomplete", "trialing", "active", "past_due", "ended"],
             Kind::Entry => &[LEDGER.status],
             Kind::Outage => &[OUTAGES.status],
             Kind::Nonce
+            | Kind::Subscriber
+            | Kind::Pace
             | Kind::Counter
             | Kind::RedemptionCode
             | Kind::Request
@@ -60,14 +63,19 @@ impl StatusIndex {
         let (kind, status) = match item {
             Item::Order(order) => (Kind::Order, order.status().into()),
             Item::Event(event) => (Kind::Event, event_status(event)),
+            // Each subscription always has one of these waiting, which would crowd out the work that is owed.
+            Item::Task(task) if task.work.kind() == TaskKind::RunSubscription => return None,
             Item::Task(task) => (Kind::Task, task_status(task)),
             Item::Case(case) => (Kind::Case, case_status(case)),
             Item::Product(product) => (Kind::Product, if product.active { "active" } else { "inactive" }),
             Item::Promotion(promotion) => (Kind::Promotion, if promotion.active { "active" } else { "inactive" }),
             Item::CodeBatch(batch) => (Kind::CodeBatch, if batch.revoked_at.is_some() { "revoked" } else { "issued" }),
+            Item::Subscription(subscription) => (Kind::Subscription, subscription.announced.0.into()),
             Item::Entry(_) => return Some(LEDGER),
             Item::Outage(outage) => return (outage.state == OutageState::Alerted).then_some(OUTAGES),
             Item::Nonce(_)
+            | Item::Subscriber(_)
+            | Item::Pace(_)
             | Item::Counter(_)
             | Item::RedemptionCode(_)
             | Item::Request(_)
@@ -135,6 +143,7 @@ pub(crate) fn time_of(sort_key: &str) -> Option<Timestamp> {
 pub(crate) fn subject_file(subject: Subject) -> String {
     match subject {
         Subject::Order(order_no) => format!("order#{order_no}"),
+        Subject::Subscription(no) => format!("subscription#{no}"),
     }
 }
 
@@ -163,13 +172,27 @@ impl Figure {
     }
 }
 
+/// A subscription's sort key ends with its monthly revenue, so that totals can be read from the index alone.
+pub(crate) fn revenue_of(rank: &str) -> Option<Money> {
+    let [_, minor, currency] = rank.split(' ').collect::<Vec<_>>().try_into().ok()?;
+    Money::new(minor.parse().ok()?, currency.parse().ok()?).ok()
+}
+
 /// The item's index keys, by attribute.
 pub(crate) fn keys(key: &Key, item: &Item) -> Vec<(&'static str, String)> {
     let digest = Digest::of([key.name.as_bytes()]);
     let spread = u8::from_str_radix(&digest.as_str()[..2], 16).unwrap_or_default();
     let by_age = |time| format!("{}-{}", sortable(time), &digest.as_str()[..12]);
     let (rank, file) = match item {
-        Item::Order(order) => (by_age(order.created_at), None),
+        Item::Order(order) => {
+            let subscription = order.billing.as_ref().map(|link| Subject::Subscription(link.subscription_no.clone()));
+            (by_age(order.created_at), subscription.map(subject_file))
+        }
+        Item::Subscription(subscription) => {
+            let since = subscription.ended.map_or(subscription.created_at, |(at, _)| at);
+            let monthly = subscription.monthly_revenue();
+            (format!("{} {} {}", by_age(since), monthly.minor(), monthly.currency()), None)
+        }
         Item::Event(event) => (by_age(event.received_at), event.subject().map(subject_file)),
         Item::Task(task) => (by_age(task.since), task.subject().map(subject_file)),
         Item::Case(case) => {
@@ -182,6 +205,8 @@ pub(crate) fn keys(key: &Key, item: &Item) -> Vec<(&'static str, String)> {
         Item::Product(_) | Item::Promotion(_) => (digest.to_string(), None),
         Item::CodeBatch(batch) => (by_age(batch.created_at), None),
         Item::Nonce(_)
+        | Item::Subscriber(_)
+        | Item::Pace(_)
         | Item::Counter(_)
         | Item::RedemptionCode(_)
         | Item::Request(_)
@@ -232,6 +257,9 @@ pub(crate) fn expiry(item: &Item) -> Option<Timestamp> {
         | Item::Cursor(_)
         | Item::Outage(_)
         | Item::Promotion(_)
+        | Item::Subscription(_)
+        | Item::Subscriber(_)
+        | Item::Pace(_)
         | Item::Counter(_)
         | Item::CodeBatch(_)
         | Item::RedemptionCode(_)

@@ -109,6 +109,20 @@ impl Table {
         Ok((entries.into_iter().map(figure).collect::<Result<_, _>>()?, whole))
     }
 
+    /// The monthly revenue of each subscription of this status that began in these times, or for `ended` that ended in
+    /// them. It reads up to about `most`, and the flag is true if that is all of them.
+    pub async fn revenues(
+        &self,
+        status: SubscriptionStatus,
+        times: &Range<Timestamp>,
+        most: usize,
+    ) -> Result<(Vec<Money>, bool), StoreError> {
+        let (entries, whole) =
+            self.ranks(StatusIndex { kind: Kind::Subscription, status: status.into() }, times, most).await?;
+        let revenue = |(rank, key): (String, Key)| index::revenue_of(&rank).ok_or(StoreError::Unreadable(key));
+        Ok((entries.into_iter().map(revenue).collect::<Result<_, _>>()?, whole))
+    }
+
     async fn ranks(
         &self,
         status_index: StatusIndex,
@@ -138,6 +152,11 @@ impl Table {
     /// An order's events, tasks and cases, newest first.
     pub async fn file_of(&self, order_no: &OrderNo, limit: usize) -> Result<Page, StoreError> {
         self.page(FILE, [index::subject_file(Subject::Order(order_no.clone()))].into(), Walk::Back(None), limit).await
+    }
+
+    /// A subscription's orders and its own tasks, newest first.
+    pub async fn subscription_file(&self, no: &SubscriptionNo, limit: usize) -> Result<Page, StoreError> {
+        self.page(FILE, [index::subject_file(Subject::Subscription(no.clone()))].into(), Walk::Back(None), limit).await
     }
 
     /// The order with its newest events, tasks and cases. An operator must be able to see an order even if one of those

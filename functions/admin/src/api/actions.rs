@@ -44,8 +44,7 @@ pub async fn ask_channel(Operator(gateway): Operator, OrderPath(order_no): Order
 }
 
 pub async fn refund(Operator(gateway): Operator, JsonBody(request): JsonBody<CreateRefund>) -> Reply<RefundView> {
-    let request = request.by(None)?;
-    web::data(RefundView::from(&gateway.start_refund(&Caller::plain(FencingToken(rand::random())), &request).await?))
+    web::data(RefundView::from(&request.start(&gateway, &Caller::plain(FencingToken(rand::random())), None).await?))
 }
 
 pub async fn probe(Operator(gateway): Operator, JsonBody(probe): JsonBody<Probe>) -> Reply<ProbeView> {

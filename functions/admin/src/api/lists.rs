@@ -53,7 +53,8 @@ pub async fn page(gateway: &Gateway, kind: Kind, filter: &ListFilter) -> Result<
     let mut page = match search {
         None => gateway.list(&indexes, cursor, limit).await?,
         Some(text) if kind == Kind::Order => gateway.search(text, cursor, limit).await?,
-        Some(_) => return Err(ApiError::bad_request("q: only orders can be searched")),
+        Some(text) if kind == Kind::Subscription => gateway.search_subscriptions(text, cursor, limit).await?,
+        Some(_) => return Err(ApiError::bad_request("q: only orders and subscriptions can be searched")),
     };
     // An item may have changed since the index saw it.
     page.items.retain(|item| {

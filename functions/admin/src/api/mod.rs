@@ -6,6 +6,7 @@ pub mod codes;
 mod ledger;
 pub mod lists;
 mod products;
+pub mod subscriptions;
 
 use paylatch_domain::model::*;
 use paylatch_gateway::{
@@ -32,6 +33,36 @@ pub fn api<R: Routes>(routes: R) -> R {
         .add(
             Route::post("/api/v2/admin/orders/{order_no}/query", "askChannel", "Ask the channels now"),
             actions::ask_channel,
+        )
+        .add(
+            Route::get("/api/v2/admin/subscriptions", "listSubscriptions", "List or search subscriptions"),
+            subscriptions::list,
+        )
+        .add(
+            Route::get(
+                "/api/v2/admin/subscriptions/{subscription_no}",
+                "getSubscriptionFile",
+                "A subscription with its orders",
+            ),
+            subscriptions::view,
+        )
+        .add(
+            Route::post(
+                "/api/v2/admin/subscriptions/{subscription_no}/cancel",
+                "cancelAsOperator",
+                "Cancel any subscription",
+            )
+            .refuses(NOT_POSSIBLE),
+            subscriptions::cancel,
+        )
+        .add(
+            Route::post(
+                "/api/v2/admin/subscriptions/{subscription_no}/free-days",
+                "giveFreeDays",
+                "Add free days, which moves the next charge",
+            )
+            .refuses(NOT_POSSIBLE),
+            subscriptions::give_free_days,
         )
         .add(Route::get("/api/v2/admin/cases", "listCases", "List cases"), lists::list::<Case, CaseView>)
         .add(Route::get("/api/v2/admin/cases/{key}", "getCase", "View a case"), case)

@@ -54,6 +54,9 @@ fn change(config: &Config, entry: PutProduct) -> Result<ProductChange, String> {
         active: entry.active.unwrap_or(true),
         names: entry.names.map(|names| names.into_iter().map(name).collect::<Result<_, String>>()).transpose()?,
         listed: entry.listed,
+        every: entry.every,
+        trial: entry.trial,
+        group: entry.group,
         open_price: entry
             .open_price
             .map(|ranges| ranges.iter().map(range).collect::<Result<_, String>>())

@@ -11,7 +11,7 @@ use axum::{
     },
     response::{IntoResponse, Redirect, Response},
 };
-use paylatch_domain::model::*;
+use paylatch_domain::{model::*, rules::billing::ending::When};
 use paylatch_gateway::{
     api::{
         Line,
@@ -26,12 +26,14 @@ use super::{
     Console, optional,
     questions::{Act, Question, account_and_day, field, question, target_named},
 };
+use crate::api::subscriptions;
 
 /// An action's inputs. They come from the query when its page is first shown, and then from its form.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Fields {
-    /// A case's or a task's key, a webhook's id, an order's or a batch's number, a promotion's code, or `account/date`.
+    /// A case's or a task's key, a webhook's id, the number of an order, a subscription or a batch, a promotion's
+    /// code, or `account/date`.
     target: String,
     seal: String,
     /// A random reference, so that a form which is sent twice makes only one refund.
@@ -40,6 +42,7 @@ pub struct Fields {
     reference: String,
     order_no: String,
     amount: String,
+    days: String,
 }
 
 #[derive(Template)]
@@ -136,6 +139,17 @@ async fn perform(
                 .put_promotions(&[Promotion { active: act == Act::PromotionStart, ..promotion }])
                 .await?);
         }
+        Act::CancelAtPeriodEnd | Act::CancelNow => {
+            let when = if act == Act::CancelNow { When::Now } else { When::PeriodEnd };
+            return Ok(gateway.cancel_subscription(&field("subscription", target)?, None, when).await.map(drop)?);
+        }
+        Act::FreeDays => {
+            let length = subscriptions::days(fields.days.trim().parse().unwrap_or(0))?;
+            return Ok(gateway
+                .give_free_time(&field("subscription", target)?, length, &line(&fields.once)?.0)
+                .await
+                .map(drop)?);
+        }
         Act::Ask => return Ok(gateway.ask_channel(&field("order", target)?).await.map(drop)?),
         Act::Refund => {
             let currency = question.left.ok_or(Refusal::OrderNotPaid)?.currency();
@@ -146,6 +160,7 @@ async fn perform(
                 amount_minor,
                 currency: Some(currency),
                 reason: None,
+                end_subscription: None,
             };
             return Ok(gateway
                 .start_refund(&Caller::plain(FencingToken(rand::random())), &refund.by(None)?)

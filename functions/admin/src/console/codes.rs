@@ -38,6 +38,7 @@ pub struct Fields {
     ends_at: String,
     max_uses: String,
     max_uses_per_customer: String,
+    periods: String,
     count: String,
     system: String,
     note: String,
@@ -153,6 +154,7 @@ async fn add_promotion(console: &Console, fields: &Fields) -> Result<(), ApiErro
         ends_at: time("ends", &fields.ends_at)?.map(|time| time.0),
         max_uses: optional("most uses", &fields.max_uses)?,
         max_uses_per_customer: optional("most uses for each customer", &fields.max_uses_per_customer)?,
+        periods: optional("periods", &fields.periods)?,
         ..Promotion::new(field("code", &fields.code)?, field("discount", &fields.off)?)
     };
     let promotion = promotion.checked().map_err(ApiError::bad_request)?;

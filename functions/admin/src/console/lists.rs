@@ -10,7 +10,10 @@ use paylatch_gateway::{
 };
 
 use super::{Console, escaped, money, spaced, tone};
-use crate::api::lists::{self, given};
+use crate::api::{
+    lists::{self, given},
+    subscriptions,
+};
 
 /// The items, in one table for each kind.
 #[derive(Template)]
@@ -18,6 +21,7 @@ use crate::api::lists::{self, given};
 pub struct Tables<'a> {
     console: &'a Console,
     orders: Vec<OrderRow>,
+    subscriptions: Vec<SubscriptionRow>,
     cases: Vec<CaseView>,
     tasks: Vec<TaskView>,
     events: Vec<EventView>,
@@ -31,6 +35,7 @@ impl<'a> Tables<'a> {
         Self {
             console,
             orders: OrderRow::all(items, console.gateway.now()),
+            subscriptions: subscriptions::rows(&console.gateway, items),
             cases: all::<Case, _>(items),
             tasks: all::<Task, _>(items),
             events: all::<Event, _>(items),
@@ -52,7 +57,12 @@ struct List<'a> {
 pub async fn show(kind: Kind, console: Console, filter: Result<Filter<ListFilter>, ApiError>) -> Response {
     let page = async {
         let Filter(filter) = filter?;
-        let page = lists::page(&console.gateway, kind, &filter).await?;
+        // The search box is for orders, and also takes a subscription's number.
+        let is_number = given(&filter.q).is_some_and(|text| text.starts_with("sub_"));
+        let mut page = lists::page(&console.gateway, kind, &filter).await?;
+        if kind == Kind::Order && is_number && page.items.is_empty() {
+            page = lists::page(&console.gateway, Kind::Subscription, &filter).await?;
+        }
         let [status, search, cursor] =
             [&filter.status, &filter.q, &filter.cursor].map(|text| given(text).unwrap_or_default());
         Ok::<_, ApiError>(match page.items.as_slice() {

@@ -11,6 +11,8 @@ mod order;
 mod overview;
 mod questions;
 mod session;
+mod subscription;
+mod timeline;
 
 use std::{fmt::Display, str::FromStr};
 
@@ -40,6 +42,8 @@ pub fn routes() -> Router<Deployment> {
         .route("/admin/sign-out", post(session::sign_out))
         .route("/admin/orders", list(Kind::Order))
         .route("/admin/orders/{order_no}", get(order::show))
+        .route("/admin/subscriptions", list(Kind::Subscription))
+        .route("/admin/subscriptions/{subscription_no}", get(subscription::show))
         .route("/admin/cases", list(Kind::Case))
         .route("/admin/cases/{key}", get(case::show))
         .route("/admin/tasks", list(Kind::Task))
@@ -118,9 +122,10 @@ fn spaced(word: impl ToString) -> String {
 fn tone(status: &str) -> &'static str {
     match status {
         "paid" | "succeeded" | "fulfilled" | "processed" | "resolved" | "active" | "completed" | "won" | "clean"
-        | "repaired" | "issued" | "running" => "good",
+        | "repaired" | "issued" | "running" | "trialing" => "good",
         "failed" | "payment_failed" | "lost" | "differs" | "refused" => "bad",
-        "pending" | "processing" | "action_required" | "open" | "opening" | "partial" | "no statement" => "warn",
+        "pending" | "processing" | "action_required" | "open" | "opening" | "partial" | "past_due" | "incomplete"
+        | "no statement" => "warn",
         _ => "",
     }
 }

@@ -4,10 +4,10 @@ use askama::Template;
 use axum::response::Response;
 use paylatch_gateway::{
     http::pages,
-    usecases::overview::{OVERVIEW_DAYS, Overview, Rate},
+    usecases::overview::{CHURN_DAYS, OVERVIEW_DAYS, Overview, Rate},
 };
 
-use super::{Console, chart::Chart, lists::Tables};
+use super::{Console, chart::Chart, lists::Tables, money};
 
 #[derive(Template)]
 #[template(path = "overview.html")]
@@ -17,8 +17,8 @@ struct Front<'a> {
     overview: Overview,
 }
 
-fn percent(rate: &Rate) -> usize {
-    (rate.paid * 200 / rate.ended).div_ceil(2)
+fn percent(part: &usize, whole: &usize) -> usize {
+    (part * 200 / whole).div_ceil(2)
 }
 
 fn span(rate: &Rate) -> String {

@@ -2,7 +2,7 @@
 
 use paylatch_domain::model::*;
 use paylatch_gateway::{
-    api::requests::RetryTasks,
+    api::{Time, requests::RetryTasks},
     http::{requests::Retried, web::ApiError},
 };
 use serde::Deserialize;
@@ -29,6 +29,9 @@ pub enum Act {
     Revoke,
     PromotionStop,
     PromotionStart,
+    CancelAtPeriodEnd,
+    CancelNow,
+    FreeDays,
 }
 
 #[derive(Default)]
@@ -77,6 +80,9 @@ pub async fn question(console: &Console, act: Act, target: &str) -> Result<Quest
         | Act::CaseReopen => {
             return about_case(console, act, target).await;
         }
+        Act::CancelAtPeriodEnd | Act::CancelNow | Act::FreeDays => {
+            return about_subscription(console, act, target).await;
+        }
         Act::RetryAll => {
             let name = match target_named(&console.gateway.config.policy, target)? {
                 Target::Account(source) => source.account.to_string(),
@@ -117,7 +123,7 @@ pub async fn question(console: &Console, act: Act, target: &str) -> Result<Quest
         }
         Act::Redeliver => {
             let task = console.gateway.delivery(target).await?;
-            question.back = task.order_no.as_ref().map(to_order).unwrap_or_default();
+            question.back = task.order_no.as_ref().map_or(format!("{}/tasks", console.base), to_order);
             (
                 "Send this webhook again?".to_owned(),
                 format!("It goes with the same body and the same id, {target}."),
@@ -160,6 +166,29 @@ pub async fn question(console: &Console, act: Act, target: &str) -> Result<Quest
         }
     };
     Ok(question)
+}
+
+async fn about_subscription(console: &Console, act: Act, target: &str) -> Result<Question, ApiError> {
+    let subscription = console.gateway.subscription(&field("subscription", target)?, None).await?;
+    let paid_ahead = subscription.paid_through().filter(|end| console.gateway.now() < *end);
+    let (button, effect) = match (act, paid_ahead) {
+        (Act::FreeDays, _) => (
+            "Give free days",
+            "They follow the last period, or start now if access has lapsed. The next renewal moves to their end, and any open order is canceled.".to_owned(),
+        ),
+        (Act::CancelAtPeriodEnd, Some(end)) => {
+            ("Cancel at period end", format!("It is not renewed, and access lasts until {} UTC. Nothing is refunded.", Time(end)))
+        }
+        _ => ("End now", "Access ends at once, and any saved card is released. Nothing is refunded. This cannot be undone.".to_owned()),
+    };
+    Ok(Question {
+        title: format!("{button}: {}", subscription.no),
+        effect,
+        button,
+        back: format!("{}/subscriptions/{}", console.base, subscription.no),
+        asks: Vec::from_iter((act == Act::FreeDays).then_some("days")),
+        ..Question::default()
+    })
 }
 
 async fn about_case(console: &Console, act: Act, target: &str) -> Result<Question, ApiError> {
@@ -227,6 +256,12 @@ fn effect_of_dismissing(kind: TaskKind) -> &'static str {
             "The session is no longer polled, and its order can expire. A callback would still pay it."
         }
         TaskKind::ReprocessEvent => "The channel's event is closed without being applied.",
+        TaskKind::ChargeMandate => {
+            "The card is not charged again for this period, and the buyer must pay by hand. A charge that was made is still found."
+        }
+        TaskKind::FetchMandate => "The subscription goes on without the saved card, and the buyer renews by hand.",
+        TaskKind::ReleaseMandate => "The card stays saved at the channel, and is never charged. Remove it there.",
+        TaskKind::DeliverSubscription => "The webhook is not sent. You can still send it for 90 days.",
         TaskKind::Reconcile => "The day stays unchecked until you check it again.",
         TaskKind::WatchOutage => "The outage is closed with no all-clear. The next call that fails opens another.",
         _ => "The task is not run again, and nothing else changes.",

@@ -1,4 +1,5 @@
-//! The pay page. Only submitting its form opens a session. Viewing it may cause a question to the channel.
+//! The pay page, and the portal of a subscription. Only submitting the pay page's form opens a session. Viewing it may
+//! cause a question to the channel.
 
 mod buyer;
 mod choosing;
@@ -7,10 +8,12 @@ mod message;
 mod next;
 mod opening;
 mod payer;
+mod portal;
 mod promotion;
 mod screen;
 mod sign_in;
 mod summary;
+mod terms;
 mod ways;
 mod words;
 
@@ -45,6 +48,7 @@ pub fn routes() -> Router<Deployment> {
         .route("/pay/{order_no}/code.png", get(code::show))
         .route("/pay/{order_no}/promotion", post(promotion::enter))
         .route("/pay/{order_no}/signed-in", get(sign_in::finish))
+        .route("/portal/{token}", get(portal::show).post(portal::act))
         .route("/MP_verify_{name}", get(sign_in::domain_proof))
         .route("/pay/assets/pay.css", get(async || pages::asset("text/css", &CSS)))
         .route("/pay/assets/pay.js", get(async || pages::asset("text/javascript", &SCRIPT)))

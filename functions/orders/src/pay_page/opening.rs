@@ -48,6 +48,7 @@ pub async fn open(gateway: &Gateway, order: &Order, way: Way, client: Client, ch
     match gateway.retry(&order.no, &opening, chosen.force).await {
         Ok(RequestResult::Offered(_, offer)) => Ok(offer),
         Ok(RequestResult::Overtaken(_)) | Err(Error::Refused(Refusal::RequestInProgress)) => Err(Next::Session),
+        Ok(RequestResult::Paid(_)) => Err(Next::Order),
         Ok(RequestResult::ChannelFailed(_)) => Err(Next::ChannelFailed(opening.caller.id())),
         Err(Error::Refused(Refusal::PaymentInProgress | Refusal::OrderNotPending | Refusal::TooManySessions)) => {
             Err(Next::Methods)

@@ -9,6 +9,7 @@ use super::{
     message::{Message, Tone},
     promotion,
     summary::Summary,
+    terms,
     ways::{self, Way},
     words::{Words, figure, with_amount},
 };
@@ -187,6 +188,19 @@ impl<'a> Screen<'a> {
 
     fn summary(&self) -> Summary {
         Summary::new(self.order, self.words)
+    }
+
+    /// What paying a subscription's order commits the buyer to.
+    fn terms(&self) -> Vec<String> {
+        let saves = |way: &Way| {
+            let account = self.config.policy.account(&way.sources[0]);
+            account.is_some_and(|account| way.choice.purpose_at(account, self.order) == Purpose::SavesMandate)
+        };
+        let saving: Vec<_> = self.buttons().into_iter().filter(|(way, _)| saves(way)).map(|(_, label)| label).collect();
+        let on_buttons = self.ways.iter().filter(|_| self.panel == Panel::Methods).map(|way| way.price.currency());
+        let currencies: Vec<_> = on_buttons.chain([self.order.price().currency()]).collect();
+        let has_others = saving.len() < self.ways.len();
+        terms::of(self.order, &self.words.plans, &terms::Choices { saving, has_others, currencies })
     }
 
     /// A buyer is sent on to the shop only if there is nothing here to read.

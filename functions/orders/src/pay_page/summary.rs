@@ -18,12 +18,14 @@ impl Summary {
         let currency = order.price().currency();
         let amount = |amounts: &[Money]| Money::find(amounts, currency).unwrap_or(Money::zero(currency));
         let line = |line: &OrderLine| {
-            let name = line.name_in(words.code);
+            let name = order.billing.as_ref().map_or(line.name_in(words.code), |link| link.plan.name_in(words.code));
             let label = if line.quantity > 1 { format!("{name} × {}", line.quantity) } else { name.to_owned() };
             (label, amount(&line.totals))
         };
         let mut lines: Vec<_> = order.lines().iter().map(line).collect();
         let discount = order.discount.as_ref().map(|discount| (discount.code.clone(), amount(&discount.amounts)));
+        // A trial is free, and its promotion begins afterwards.
+        let discount = discount.filter(|(_, amount)| amount.minor() > 0 || order.billing.is_none());
         let title = if order.terms.has_own_subject {
             Some(order.subject.clone())
         } else if lines.len() == 1 && discount.is_none() {

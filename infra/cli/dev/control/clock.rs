@@ -123,12 +123,12 @@ async fn run_until(control: &Control, target: Timestamp) -> Result<(), ApiError>
     Err(stopped("there was more work than two minutes can do. Ask again to go on"))
 }
 
-/// When an order next has work. An account's own tasks, and those that are failing, would make a stop every hour for
-/// ever, so they run only at the other stops and at the end.
+/// When an order or a subscription next has work. An account's own tasks, and those that are failing, would make a stop
+/// every hour for ever, so they run only at the other stops and at the end.
 async fn next_stop(control: &Control, ahead: &[(Timestamp, TaskKey)]) -> Result<Option<Timestamp>, Error> {
     for (at, key) in ahead {
         let task = control.gateway.task(key).await?;
-        if task.order_no.is_some() && task.last_error.is_none() {
+        if task.subject().is_some() && task.last_error.is_none() {
             return Ok(Some(*at));
         }
     }

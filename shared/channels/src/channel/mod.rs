@@ -115,6 +115,10 @@ pub trait Channel: Send + Sync {
         None
     }
 
+    fn mandates(&self) -> Option<&dyn Mandates> {
+        None
+    }
+
     fn watching(&self) -> Option<&dyn Watching> {
         None
     }
@@ -166,6 +170,24 @@ pub trait Refunds: Send + Sync {
 pub trait Disputes: Send + Sync {
     /// The dispute as it stands now.
     async fn dispute(&self, http: &Http, dispute: &DisputeRef) -> Result<Dispute, Failure>;
+}
+
+/// For a channel whose own page can save a card or an agreement, when a session's purpose asks for it.
+#[async_trait]
+pub trait Mandates: Send + Sync {
+    /// The mandate that a paid session has saved, if it has saved one.
+    async fn saved_by(&self, http: &Http, source: &Source, session: &SessionHandle)
+    -> Result<Option<Mandate>, Failure>;
+
+    /// Makes the channel's record of a charge, and moves no money. A refusal that is our own fault is a `Failure`, and
+    /// never a `Decline`.
+    async fn prepare(&self, http: &Http, request: &ChargeRequest) -> Result<Result<SessionRef, Decline>, Failure>;
+
+    /// Called until the outcome is known. However often that is, the channel must take the money at most once.
+    async fn charge(&self, http: &Http, charge: &PreparedCharge) -> Result<ChargeAnswer, Failure>;
+
+    /// One that is already gone counts as released.
+    async fn release(&self, http: &Http, mandate: &Mandate) -> Result<(), Failure>;
 }
 
 /// For a channel that sends no callbacks.
@@ -235,9 +257,9 @@ impl SessionRequest<'_> {
         unit.map_or((total, 1), |unit| (unit, purchase.quantity))
     }
 
-    /// The order's deadline, moved into the range that the channel allows.
+    /// The session's deadline, moved into the range that the channel allows.
     pub(crate) fn deadline_within(&self, shortest: Duration, longest: Duration) -> Timestamp {
-        self.order.expires_at.clamp(self.now + shortest, self.now + longest)
+        self.order.deadline_of(self.session).clamp(self.now + shortest, self.now + longest)
     }
 }
 

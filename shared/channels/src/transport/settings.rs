@@ -102,13 +102,29 @@ impl TryFrom<Value> for Span {
     type Error = &'static str;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
-        let span = value.as_str().and_then(|text| text.to_lowercase().parse::<jiff::SignedDuration>().ok());
-        let span = span.and_then(|span| Duration::try_from(span).ok());
-        let span = span.filter(|span| (Duration::from_millis(1)..=30 * DAY).contains(span));
-        span.map(Self).ok_or(
-            "must be a whole number and ms, s, m or h, or several, such as \"30s\" or \"1h 30m\", from 1ms to 720h",
+        duration_of(&value).filter(|span| (Duration::from_millis(1)..=30 * DAY).contains(span)).map(Self).ok_or(
+            "must be a whole number and ms, s, m, h or d, or several, such as \"30s\" or \"1h 30m\", from 1ms to 720h",
         )
     }
+}
+
+/// A duration of up to a year, which may be zero.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct LongSpan(pub Duration);
+
+impl TryFrom<Value> for LongSpan {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        let span = duration_of(&value).filter(|span| *span <= 366 * DAY);
+        span.map(Self).ok_or("must be a whole number and s, m, h or d, such as \"3d\", of at most 366d")
+    }
+}
+
+fn duration_of(value: &Value) -> Option<Duration> {
+    let span: jiff::Span = value.as_str()?.to_lowercase().parse().ok()?;
+    span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
 }
 
 /// A URL that we call or are called at: `https`, or plain `http` on loopback.

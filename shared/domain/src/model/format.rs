@@ -22,7 +22,12 @@ impl Item {
     pub fn format(&self) -> u64 {
         match self {
             Self::Outage(_) | Self::Promotion(_) | Self::Counter(_) | Self::CodeBatch(_) | Self::RedemptionCode(_) => 2,
-            Self::Product(product) if product.unlisted || !product.open_price.is_empty() => 2,
+            Self::Subscription(_) | Self::Subscriber(_) | Self::Pace(_) => 2,
+            Self::Product(product)
+                if product.unlisted || product.recurrence.is_some() || !product.open_price.is_empty() =>
+            {
+                2
+            }
             Self::Cursor(cursor) if !cursor.in_use.is_empty() => 2,
             Self::Request(request)
                 if matches!(request.receipt, RequestResult::Paid(_) | RequestResult::CodeBatch(_)) =>
@@ -60,6 +65,7 @@ impl Item {
 /// One line, paid in one piece by any method. Its line's own names, if it has them, can be dropped without harm.
 fn is_plain(order: &Order) -> bool {
     order.stored_lines.len() <= 1
+        && order.billing.is_none()
         && order.discount.is_none()
         && order.terms.is_plain()
         && order.payment.is_some() == order.paying_session().is_some()
@@ -89,6 +95,11 @@ fn of_work(work: &Work) -> u64 {
         | Work::ResumeTasks(_)
         | Work::VerifyRefund { .. }
         | Work::QueryDispute { .. }
+        | Work::RunSubscription { .. }
+        | Work::DeliverSubscription { .. }
+        | Work::ChargeMandate(_)
+        | Work::FetchMandate { .. }
+        | Work::ReleaseMandate { .. }
         | Work::WakeEvents { .. } => 2,
         // The first release would send it under another id.
         Work::Deliver { announcement: webhook, .. } if webhook.tag.is_some() => 2,

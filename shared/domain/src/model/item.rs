@@ -3,6 +3,7 @@
 use std::{fmt, sync::Arc};
 
 use super::{
+    billing::{Pace, Subscriber, Subscription},
     checkout::{CodeBatch, Counter, Product, Promotion, RedemptionCode, Usage},
     effects::{Case, Claim, Entry, Nonce, Outage, Request, Task},
     intake::Event,
@@ -11,7 +12,7 @@ use super::{
     reconciliation::{Batch, Reconciliation, StatementMatch},
     values::{
         AccountId, BatchNo, CaseKey, ClaimKey, CounterKey, DayKey, Digest, EventKey, OrderNo, OutageKey, PromotionCode,
-        Sku, SlotKey, TaskKey, UsageKey,
+        Sku, SlotKey, SubscriptionNo, TaskKey, UsageKey,
     },
 };
 
@@ -108,4 +109,7 @@ records! {
     "counter" => Counter(Counter) by CounterKey = |counter| counter.key.clone();
     "code_batch" => CodeBatch(CodeBatch) by BatchNo = |batch| batch.no.clone();
     "code" => RedemptionCode(RedemptionCode) by Digest = |code| code.hash.clone();
+    "subscription" => Subscription(Subscription) by SubscriptionNo = |subscription| subscription.no.clone();
+    "subscriber" => Subscriber(Subscriber) by Digest = |subscriber| subscriber.key.clone();
+    "pace" => Pace(Pace) by CounterKey = |pace| pace.key.clone();
 }

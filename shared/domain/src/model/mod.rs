@@ -1,5 +1,6 @@
 //! The types that the rules work on. They are in a folder for each subject, and are all exported here.
 
+pub mod billing;
 mod checkout;
 mod effects;
 mod format;
@@ -14,6 +15,7 @@ mod refusal;
 mod ruling;
 mod values;
 
+pub use billing::*;
 pub use checkout::*;
 pub use effects::*;
 pub use format::*;
@@ -29,3 +31,7 @@ pub use ruling::*;
 pub use values::*;
 
 pub use crate::compat::model::*;
+
+// The first release gave this name to what is now `WebhookPolicy`, so a subscription is `billing::Subscription`.
+#[doc(hidden)]
+pub use crate::compat::model::Subscription;

@@ -6,7 +6,7 @@ use super::{
     checkout::{Chargeable, ClientField, Routing, Share},
     orders::Topic,
     payments::{Pool, RenderType},
-    values::{Currency, Method, OrderPrefix, Region, Source, SystemName},
+    values::{Currency, DAY, Method, OrderPrefix, Region, Source, SystemName},
 };
 
 /// How long a payment or a refund may be processing. A bank debit takes about a working week.
@@ -17,6 +17,7 @@ pub struct Policy {
     pub order_prefix: OrderPrefix,
     pub region: Region,
     pub timing: Timing,
+    pub billing: Billing,
     /// The accounts, in order of preference.
     pub accounts: Vec<Account>,
     /// The merchant's own names, each for a list of channels in order of preference.
@@ -34,6 +35,7 @@ impl Policy {
             order_prefix,
             region,
             timing: Timing::default(),
+            billing: Billing::default(),
             accounts: Vec::new(),
             methods: BTreeMap::new(),
             routing: Routing::default(),
@@ -51,6 +53,31 @@ impl Policy {
 
     pub fn account(&self, source: &Source) -> Option<&Account> {
         self.accounts.iter().find(|account| account.source == *source)
+    }
+}
+
+/// How subscriptions are renewed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Billing {
+    pub remind_before: Duration,
+    pub grace: Duration,
+    /// When a soft decline is tried again, counted from the first.
+    pub retry_after: Vec<Duration>,
+    /// Counted from the end of the last paid period.
+    pub end_after: Duration,
+    /// For each account.
+    pub charges_per_second: u32,
+}
+
+impl Default for Billing {
+    fn default() -> Self {
+        Self {
+            remind_before: 3 * DAY,
+            grace: 3 * DAY,
+            retry_after: vec![DAY, 3 * DAY, 7 * DAY],
+            end_after: 14 * DAY,
+            charges_per_second: 10,
+        }
     }
 }
 
@@ -108,6 +135,11 @@ pub struct Account {
 }
 
 impl Account {
+    /// Whether a subscription that is paid here can renew without the buyer.
+    pub fn saves_mandates(&self) -> bool {
+        self.traits.keeps_mandates && self.render_types.contains(&RenderType::Redirect)
+    }
+
     /// An account that is enabled in every region, has no caps, and offers redirects.
     pub fn new(source: Source, currencies: Vec<Currency>, traits: Traits) -> Self {
         let render_types = vec![RenderType::Redirect];
@@ -159,6 +191,8 @@ pub struct Traits {
     pub shared: bool,
     /// Buyers can pay partly with a balance or points, so the cash part of a payment is unknown.
     pub mixed_funding: bool,
+    /// Its own page can save a mandate, which we can then charge.
+    pub keeps_mandates: bool,
 }
 
 impl Default for Traits {
@@ -174,6 +208,7 @@ impl Default for Traits {
             keeps_refund_status: true,
             shared: false,
             mixed_funding: false,
+            keeps_mandates: false,
         }
     }
 }

@@ -70,6 +70,14 @@ pub enum Refusal {
     CodeNotValid,
     #[error("no batch of codes has this number")]
     BatchNotFound,
+    #[error("no subscription has this number")]
+    SubscriptionNotFound,
+    #[error("this customer already has a subscription in this group")]
+    AlreadySubscribed,
+    #[error("the subscription has ended")]
+    SubscriptionEnded,
+    #[error("{0}")]
+    ChangeNotPossible(&'static str),
     #[error("the price is now {0}")]
     PriceChanged(Money),
     #[error("the order is paid, canceled or past its deadline")]

@@ -6,11 +6,13 @@
 //! | [`payments`] | Whether an order is paid. `success.rs` tells the payment from a double payment |
 //! | [`refunds`] | Refunds and disputes. `requested.rs` reserves a refund's amount |
 //! | [`checkout`] | Creating and canceling orders, and opening their sessions |
+//! | [`billing`] | Subscriptions: starting, renewing, charging, changing and ending them |
 //! | [`intake`] | What becomes of each callback, and of each transfer on a chain |
 //! | [`reconciliation`] | Whether the ledger agrees with a channel's statement |
 //! | [`operations`] | What an operator may do |
 //! | [`outbox`] | What each kind of task does next |
 
+pub mod billing;
 pub mod checkout;
 mod effects;
 pub mod intake;

@@ -48,6 +48,7 @@
 #![deny(clippy::wildcard_enum_match_arm)]
 
 use super::{
+    billing::{charging, mandates, renewing},
     effects::{
         alerts, deliveries, outages,
         scheduling::{self, Step, Verdict},
@@ -204,6 +205,11 @@ fn next_step(draft: &mut Draft<'_>, task: &Task) -> Result<Step, Halt> {
             Ok(Step::Call(OutboundCall::QueryDispute(source.clone(), dispute.clone())))
         }
         Work::WakeEvents { id, events } => waiting::wake_next(draft, id, events).map(Step::Conclude),
+        Work::RunSubscription { subscription_no } => renewing::run(draft, subscription_no).map(Step::Conclude),
+        Work::DeliverSubscription { event } => deliveries::subscription_step(draft, event),
+        Work::ChargeMandate(charge) => charging::next_step(draft, task, charge),
+        Work::FetchMandate { order_no, session } => mandates::next_step(draft, order_no, *session),
+        Work::ReleaseMandate { mandate, .. } => Ok(Step::Call(OutboundCall::ReleaseMandate(mandate.clone()))),
         Work::WatchOutage { target } => outages::next_step(draft, target),
         Work::ResumeTasks(resumption) => Ok(Step::Call(OutboundCall::Resume(resumption.clone()))),
     }
@@ -235,18 +241,23 @@ fn apply_reply(draft: &mut Draft<'_>, task: &Task, job: &Job, reply: &Reply) -> 
             reversals::finish(draft, task, (order_no, refund_no), reported, reply)
         }
         Work::QueryDispute { source, reported, .. } => disputes::finish_query(draft, task, source, *reported, reply),
+        Work::ChargeMandate(charge) => charging::finish(draft, task, charge, reply),
+        Work::FetchMandate { order_no, session } => mandates::finish(draft, order_no, *session, reply),
         Work::WatchOutage { target } => outages::finish_probe(draft, target, reply),
         Work::ResumeTasks(resumption) => Ok(resuming::finish(resumption, reply)),
         Work::OpenCase { .. }
         | Work::Page { .. }
         | Work::Notify { .. }
         | Work::ReportDispute { .. }
+        | Work::DeliverSubscription { .. }
+        | Work::ReleaseMandate { .. }
         | Work::CloseSession { .. } => once_accepted(Verdict::Done),
         // These make no call, so no reply can be theirs.
         Work::ReprocessEvent { .. }
         | Work::ExpireOrder { .. }
         | Work::CloseDay { .. }
         | Work::WakeEvents { .. }
+        | Work::RunSubscription { .. }
         | Work::AccountForRefund { .. } => Ok(scheduling::failed(reply)),
     }
 }
@@ -254,7 +265,9 @@ fn apply_reply(draft: &mut Draft<'_>, task: &Task, job: &Job, reply: &Reply) -> 
 fn is_out_of_tries(draft: &mut Draft<'_>, task: &Task) -> Result<bool, Halt> {
     Ok(match &task.work {
         Work::Page { .. } | Work::Notify { .. } | Work::WatchOutage { .. } => false,
-        Work::Deliver { order_no, .. } => task.tries >= deliveries::max_tries(draft, order_no)?,
+        Work::Deliver { .. } | Work::DeliverSubscription { .. } => {
+            task.tries >= deliveries::max_tries(draft, targets::of(draft, &task.work)?)
+        }
         Work::ReprocessEvent { .. }
         | Work::QueryAttempt { .. }
         | Work::QuerySession { .. }
@@ -273,6 +286,10 @@ fn is_out_of_tries(draft: &mut Draft<'_>, task: &Task) -> Result<bool, Halt> {
         | Work::VerifyRefund { .. }
         | Work::QueryDispute { .. }
         | Work::WakeEvents { .. }
+        | Work::RunSubscription { .. }
+        | Work::ChargeMandate(_)
+        | Work::FetchMandate { .. }
+        | Work::ReleaseMandate { .. }
         | Work::OpenCase { .. } => task.tries >= MAX_TRIES,
     })
 }

@@ -87,6 +87,7 @@ impl World {
             methods: BTreeMap::new(),
             routing: Routing::default(),
             systems: [(id("shop"), WebhookPolicy { topics: Topic::VARIANTS.to_vec(), max_tries: 20 })].into(),
+            billing: Billing::default(),
             has_desk: true,
             has_pager: true,
         };

@@ -6,6 +6,7 @@ pub mod ledger_csv;
 pub mod operator;
 pub mod owner;
 pub mod requests;
+pub mod subscriptions;
 pub mod views;
 pub(crate) mod webhooks;
 

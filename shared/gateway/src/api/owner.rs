@@ -22,6 +22,8 @@ pub struct OwnDetails {
     /// Only with the owner's API key, as are `customer`, `metadata` and `refunds`.
     pub biz_ref: Option<String>,
     pub customer: Option<CustomerView>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subscription_no: Option<SubscriptionNo>,
     #[schemars(with = "Option<serde_json::Map<String, serde_json::Value>>")]
     pub metadata: Option<Box<RawValue>>,
     /// The refunds of the order's payment.
@@ -51,6 +53,7 @@ impl OwnDetails {
             biz_ref: order.purchase.biz_ref.clone(),
             customer: CustomerView::of(&order.purchase),
             metadata: order.purchase.metadata.clone().and_then(|text| RawValue::from_string(text).ok()),
+            subscription_no: order.billing.as_ref().map(|link| link.subscription_no.clone()),
             refunds: refunds.map(view).collect(),
         }
     }

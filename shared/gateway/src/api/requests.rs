@@ -132,6 +132,8 @@ pub struct CreateRefund {
     /// Needed with `amount_minor`. It must be the order's `paid_currency`.
     pub currency: Option<Currency>,
     pub reason: Option<Line<200>>,
+    /// Also ends the order's subscription now, whatever becomes of the refund.
+    pub end_subscription: Option<bool>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -211,13 +213,28 @@ pub struct PutProduct {
     #[schemars(length(max = 32), skip_serializing_if = "Vec::is_empty")]
     pub prices: Vec<PutPrice>,
     pub active: Option<bool>,
-    /// Its name in other languages, such as `zh`. If this or one of the next two is left out, the stored value stays.
+    /// Its name in other languages, such as `zh`. If this or a later field is left out, the stored value stays.
     pub names: Option<BTreeMap<String, String>>,
     /// Whether it is in the public list of products.
     pub listed: Option<bool>,
     /// The ranges within which a business system may name the price. An empty list removes them.
     #[schemars(length(max = 32))]
     pub open_price: Option<Vec<PutRange>>,
+    /// Such as `1 month`. It makes the product a plan, and null makes it one that is sold once.
+    #[serde(default, deserialize_with = "given")]
+    #[schemars(with = "Option<String>", skip_serializing_if = "Option::is_none")]
+    pub every: Option<Option<Interval>>,
+    /// Such as `7 days`. Null removes it.
+    #[serde(default, deserialize_with = "given")]
+    #[schemars(with = "Option<String>", skip_serializing_if = "Option::is_none")]
+    pub trial: Option<Option<Interval>>,
+    /// A customer has one live subscription in a group. By default, the sku.
+    pub group: Option<Group>,
+}
+
+/// Tells a null from a field that is left out.
+fn given<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Option<Interval>>, D::Error> {
+    Option::deserialize(deserializer).map(Some)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -260,7 +277,7 @@ pub struct ListFilter {
     /// By default, 50.
     #[schemars(range(min = 1, max = 200))]
     pub limit: Option<usize>,
-    /// For orders only: an order's number, `biz_ref`, customer id or email, or any id of a channel's.
+    /// For orders and subscriptions: the number of one, an order's `biz_ref`, customer id or email, or any id of a channel's.
     pub q: Option<String>,
 }
 

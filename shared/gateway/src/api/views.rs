@@ -167,7 +167,9 @@ pub struct MethodView {
     /// The regions that it serves. `*` means all.
     pub regions: BTreeSet<String>,
     pub supports_refund: bool,
+    /// Whether a subscription by this method renews without the buyer.
     pub supports_recurring: bool,
+    pub recurring_kind: RecurringKind,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -193,6 +195,13 @@ pub struct ProductView {
     /// The ranges within which a business system may name the price.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub open_price: Vec<RangeView>,
+    /// Only a plan has these: how long a period is, its trial if it has one, and its group.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub every: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trial: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<Group>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -203,7 +212,7 @@ pub struct RangeView {
 }
 
 impl From<&Product> for ProductView {
-    fn from(Product { sku, name, names, prices, open_price, .. }: &Product) -> Self {
+    fn from(Product { sku, name, names, prices, open_price, recurrence, .. }: &Product) -> Self {
         let range = |PriceRange { min, max }: &PriceRange| RangeView {
             currency: min.currency(),
             min_minor: min.minor(),
@@ -215,6 +224,9 @@ impl From<&Product> for ProductView {
             names: names.iter().map(|(language, name)| (language.to_string(), name.clone())).collect(),
             prices: prices.iter().copied().map(Amount::from).collect(),
             open_price: open_price.iter().map(range).collect(),
+            every: recurrence.as_ref().map(|plan| plan.every.into()),
+            trial: recurrence.as_ref().and_then(|plan| plan.trial).map(String::from),
+            group: recurrence.as_ref().map(|plan| plan.group.clone()),
         }
     }
 }

@@ -7,6 +7,7 @@ use serde_json::{Value, value::RawValue};
 
 use super::{
     Time,
+    subscriptions::SubscriptionView,
     views::{Amount, BasketView, DisputeView},
 };
 
@@ -29,8 +30,33 @@ pub struct WebhookBody<'a, Details> {
     pub quantity: u32,
     #[schemars(with = "Option<serde_json::Map<String, Value>>")]
     pub metadata: Option<&'a RawValue>,
+    /// Only if the order is a subscription's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subscription_no: Option<&'a SubscriptionNo>,
+    /// These two are the period that such an order has paid for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub period_start: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub period_end: Option<Time>,
     #[serde(flatten)]
     pub details: Details,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(inline)]
+pub struct SubscriptionBody<'a> {
+    /// The event's id, which is the same on every try.
+    pub id: &'a str,
+    pub event_type: Topic,
+    pub created_at: Time,
+    pub biz_system: &'a Option<SystemName>,
+    /// It grows with each event of the same subscription. Keep the `subscription` that has the highest.
+    pub sequence: u32,
+    /// The order that the event is about, if there is one.
+    pub order_no: &'a Option<OrderNo>,
+    /// With `subscription.payment_failed`, the channel's reason.
+    pub decline_code: &'a Option<ErrorCode>,
+    pub subscription: SubscriptionView,
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -65,6 +65,7 @@ pub(super) fn build(file: AccountFile) -> Result<(Account, Arc<dyn Channel>), In
             keeps_refund_status: capabilities.keeps_refund_status && !file.refund_by_hand,
             shared: file.shared,
             mixed_funding: file.mixed_funding,
+            keeps_mandates: channel.mandates().is_some(),
         },
         share,
         pool: channel.watching().map(Watching::pool),

@@ -7,7 +7,7 @@ use paylatch_domain::model::*;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{PayPage, amounts::Amounts, product::ProductFile};
+use super::{PayPage, amounts::Amounts, billing::BillingFile, product::ProductFile};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -19,6 +19,7 @@ pub(super) struct ConfigFile {
     pub allowed_origins: Vec<String>,
     pub admin_token: Option<Secrets>,
     pub timing: TimingFile,
+    pub billing: BillingFile,
     pub methods: BTreeMap<Method, Vec<Method>>,
     pub routing: Routing,
     pub products: Vec<ProductFile>,
@@ -38,6 +39,7 @@ impl Default for ConfigFile {
             allowed_origins: Vec::new(),
             admin_token: None,
             timing: TimingFile::default(),
+            billing: BillingFile::default(),
             methods: BTreeMap::new(),
             routing: Routing::default(),
             products: Vec::new(),

@@ -2,6 +2,7 @@
 
 mod account;
 mod amounts;
+mod billing;
 mod document;
 mod file;
 mod pay_page;
@@ -78,7 +79,7 @@ impl Config {
                 "is neither a channel nor a name in [methods]",
             ));
         }
-        let subscription = |system: &System| {
+        let webhook_policy = |system: &System| {
             let topics = system.events.clone().unwrap_or_else(|| Topic::VARIANTS.to_vec());
             (system.name.clone(), WebhookPolicy { topics, max_tries: system.max_tries.get() })
         };
@@ -91,10 +92,11 @@ impl Config {
                 order_prefix: file.order_prefix,
                 region: file.region,
                 timing: file.timing.for_rules(),
+                billing: file.billing.read()?,
                 accounts: built.into_iter().map(|(account, _)| account).collect(),
                 methods: file.methods,
                 routing: file.routing,
-                systems: systems.iter().map(subscription).collect(),
+                systems: systems.iter().map(webhook_policy).collect(),
                 has_desk: file.alerts.desk_url.is_some(),
                 has_pager: file.alerts.pager_url.is_some(),
             },
@@ -158,6 +160,10 @@ impl Config {
 
     pub fn own_url(&self, path: &[&str]) -> Result<url::Url, Failure> {
         Ok(self.public_url.as_ref().ok_or(FailureName::NotConfigured.with_code("public_url"))?.at(path))
+    }
+
+    pub fn pay_url(&self, order_no: &OrderNo) -> Option<String> {
+        self.own_url(&["pay", order_no.as_str()]).ok().map(String::from)
     }
 
     pub fn system(&self, name: &str) -> Option<&System> {

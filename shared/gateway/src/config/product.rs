@@ -20,6 +20,9 @@ pub(super) struct ProductFile {
     open_price: Option<BTreeMap<String, RangeFile>>,
     active: Option<bool>,
     listed: Option<bool>,
+    every: Option<Interval>,
+    trial: Option<Interval>,
+    group: Option<Group>,
 }
 
 #[derive(Deserialize)]
@@ -44,6 +47,8 @@ impl ProductFile {
         let product = Product {
             prices: self.prices.unwrap_or_default().read("prices", check)?,
             open_price: self.open_price.iter().flatten().map(range).collect::<Result<_, Invalid>>()?,
+            recurrence: Recurrence::of(&self.sku, self.every, self.trial, self.group)
+                .map_err(|problem| Invalid::new("", problem))?,
             sku: self.sku,
             name: self.name,
             names: self.names,

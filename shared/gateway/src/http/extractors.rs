@@ -5,7 +5,7 @@ use axum::{
     extract::{FromRequest, FromRequestParts, Path, Query, Request},
     http::request::Parts,
 };
-use paylatch_domain::model::OrderNo;
+use paylatch_domain::model::{OrderNo, Refusal, SubscriptionNo};
 use schemars::JsonSchema;
 use serde::{Deserialize, de::DeserializeOwned};
 
@@ -29,6 +29,25 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for JsonBody<T> {
 impl<T: JsonSchema> OperationInput for JsonBody<T> {
     fn operation_input(context: &mut GenContext, operation: &mut Operation) {
         schemas::add_json_body::<T>(context, operation);
+    }
+}
+
+/// The same, where an empty body stands for an empty object.
+pub struct OptionalBody<T>(pub T);
+
+impl<T: DeserializeOwned + Default, S: Send + Sync> FromRequest<S> for OptionalBody<T> {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, ApiError> {
+        let body = web::read_body(request.into_body(), web::MAX_BODY_BYTES).await?;
+        if body.trim_ascii().is_empty() { Ok(T::default()) } else { web::parse(&body) }.map(Self)
+    }
+}
+
+impl<T: JsonSchema> OperationInput for OptionalBody<T> {
+    fn operation_input(context: &mut GenContext, operation: &mut Operation) {
+        schemas::add_json_body::<T>(context, operation);
+        operation.request_body.iter_mut().filter_map(|body| body.as_item_mut()).for_each(|body| body.required = false);
     }
 }
 
@@ -75,6 +94,17 @@ impl<T: JsonSchema> OperationInput for Filter<T> {
 pub trait PathParameters: DeserializeOwned + JsonSchema + Send {
     /// A parameter that is malformed cannot name anything of ours, so the answer is a 404.
     fn not_found() -> ApiError;
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct SubscriptionPath {
+    pub subscription_no: SubscriptionNo,
+}
+
+impl PathParameters for SubscriptionPath {
+    fn not_found() -> ApiError {
+        Refusal::SubscriptionNotFound.into()
+    }
 }
 
 pub struct InPath<T>(pub T);

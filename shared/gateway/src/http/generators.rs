@@ -13,7 +13,7 @@ pub fn simplify(document: &mut Value) {
         refer(variant["title"].as_str().unwrap_or_default().to_owned(), variant);
     }
     for (topic, webhook) in document["webhooks"].as_object_mut().into_iter().flatten() {
-        let words: String = topic.split('.').map(|word| word[..1].to_uppercase() + &word[1..]).collect();
+        let words: String = topic.split(['.', '_']).map(|word| word[..1].to_uppercase() + &word[1..]).collect();
         refer(words + "Event", &mut webhook["post"]["requestBody"]["content"]["application/json"]["schema"]);
     }
     if let Some(schemas) = document["components"]["schemas"].as_object_mut() {

@@ -18,7 +18,7 @@ use crate::{
     Deployment,
     api::{
         views::DisputeView,
-        webhooks::{DisputeClosed, PaymentSucceeded, RefundFailed, RefundSucceeded, WebhookBody},
+        webhooks::{DisputeClosed, PaymentSucceeded, RefundFailed, RefundSucceeded, SubscriptionBody, WebhookBody},
     },
 };
 
@@ -91,12 +91,28 @@ fn webhook_of(topic: Topic) -> Value {
         Topic::DisputeReversed => webhook::<DisputeClosed>("A dispute that was lost has been won after all"),
         Topic::OrderExpired => webhook::<()>("The deadline passed. A late payment may still follow"),
         Topic::OrderCanceled => webhook::<()>("The order was canceled"),
+        Topic::SubscriptionStarted => posting::<SubscriptionBody<'_>>("The first period or the trial has begun"),
+        Topic::SubscriptionRenewalDue => {
+            posting::<SubscriptionBody<'_>>("The period ends soon. If there is a pay_url, send it to the buyer")
+        }
+        Topic::SubscriptionRenewed => posting::<SubscriptionBody<'_>>("Another period is paid"),
+        Topic::SubscriptionPaymentFailed => {
+            posting::<SubscriptionBody<'_>>("A charge was declined: send pay_url to the buyer")
+        }
+        Topic::SubscriptionUpdated => posting::<SubscriptionBody<'_>>("Something else in the view has changed"),
+        Topic::SubscriptionEnded => {
+            posting::<SubscriptionBody<'_>>("The subscription has ended. A late payment may still revive it")
+        }
     }
 }
 
 fn webhook<Details: JsonSchema>(summary: &str) -> Value {
+    posting::<WebhookBody<'_, Details>>(summary)
+}
+
+fn posting<Body: JsonSchema>(summary: &str) -> Value {
     let header = |name| json!({ "name": name, "in": "header", "required": true, "schema": { "type": "string" } });
-    let schema = generate::in_context(|context| context.schema.subschema_for::<WebhookBody<'_, Details>>());
+    let schema = generate::in_context(|context| context.schema.subschema_for::<Body>());
     let accepted = "Accepted, if the body is SUCCESS. After any other reply it is sent again, so act once for each id";
     json!({ "post": {
         "summary": summary,

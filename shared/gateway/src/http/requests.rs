@@ -6,11 +6,30 @@ use paylatch_domain::{
 };
 
 use super::web::ApiError;
-use crate::api::requests::{CreateRefund, DismissTask, MAX_NOTE_CHARS, ResolveCase, RetryTasks};
+use crate::{
+    Gateway,
+    api::requests::{CreateRefund, DismissTask, MAX_NOTE_CHARS, ResolveCase, RetryTasks},
+};
 
 impl CreateRefund {
+    /// `system` is `None` for an operator.
+    pub async fn start(
+        self,
+        gateway: &Gateway,
+        caller: &Caller,
+        system: Option<SystemName>,
+    ) -> Result<Refund, ApiError> {
+        let ends_subscription = self.end_subscription == Some(true);
+        let request = self.by(system)?;
+        Ok(if ends_subscription {
+            gateway.refund_and_end(caller, &request).await?
+        } else {
+            gateway.start_refund(caller, &request).await?
+        })
+    }
+
     pub fn by(self, system: Option<SystemName>) -> Result<RefundRequest, ApiError> {
-        let Self { order_no, biz_refund_ref, amount_minor, currency, reason } = self;
+        let Self { order_no, biz_refund_ref, amount_minor, currency, reason, end_subscription: _ } = self;
         // The buyer may have paid in a currency other than the price's, so an amount with no currency could be very
         // wrong.
         if amount_minor.is_some() && currency.is_none() {

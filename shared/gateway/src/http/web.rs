@@ -120,6 +120,8 @@ impl From<Refusal> for ApiError {
                 StatusCode::NOT_FOUND
             }
             LineNotFound(_) | CodeNotValid | BatchNotFound => StatusCode::NOT_FOUND,
+            SubscriptionNotFound => StatusCode::NOT_FOUND,
+            AlreadySubscribed | SubscriptionEnded | ChangeNotPossible(_) => StatusCode::CONFLICT,
             PromotionNotValid(_) | PromotionUsedUp(_) => StatusCode::CONFLICT,
             RequestInProgress | PriceChanged(_) | OrderNotPending | PaymentInProgress | TooManySessions => {
                 StatusCode::CONFLICT

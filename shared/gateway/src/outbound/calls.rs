@@ -1,6 +1,6 @@
 //! Making the call that a task asks for.
 
-use paylatch_channels::{Queries, Refunds};
+use paylatch_channels::{Mandates, Queries, Refunds};
 use paylatch_domain::model::*;
 
 use crate::{Gateway, api::requests::AlertTarget, outbound::webhooks::Webhook};
@@ -16,6 +16,23 @@ impl Gateway {
                     Webhook::for_delivery(delivery),
                 )
                 .await?
+            }
+            OutboundCall::DeliverSubscription(delivery) => {
+                let webhook = Webhook::for_subscription(delivery, &|order_no| self.config.pay_url(order_no));
+                self.tell(delivery.purchase.system.as_ref().map_or("", SystemName::as_str), webhook).await?
+            }
+            OutboundCall::PrepareCharge(request) => {
+                match self.mandates(&request.mandate.source)?.prepare(http, request).await? {
+                    Ok(reference) => Reply::Prepared(reference),
+                    Err(decline) => Reply::Charge(ChargeAnswer::Declined(decline, None)),
+                }
+            }
+            OutboundCall::Charge(source, charge) => Reply::Charge(self.mandates(source)?.charge(http, charge).await?),
+            OutboundCall::FetchMandate(source, session) => {
+                Reply::Mandate(self.mandates(source)?.saved_by(http, source, session).await?)
+            }
+            OutboundCall::ReleaseMandate(mandate) => {
+                self.mandates(&mandate.source)?.release(http, mandate).await.map(|()| Reply::Accepted)?
             }
             OutboundCall::TellDesk(alert) => self.alert(AlertTarget::Desk, alert).await?,
             OutboundCall::TellPager(alert) => self.alert(AlertTarget::Pager, alert).await?,
@@ -53,6 +70,10 @@ impl Gateway {
 
     pub(crate) fn queries(&self, source: &Source) -> Result<&dyn Queries, Failure> {
         Ok(self.config.channel(source)?.queries().ok_or(FailureName::NotConfigured)?)
+    }
+
+    fn mandates(&self, source: &Source) -> Result<&dyn Mandates, Failure> {
+        Ok(self.config.channel(source)?.mandates().ok_or(FailureName::NotConfigured)?)
     }
 
     fn refunds(&self, source: &Source) -> Result<&dyn Refunds, Failure> {

@@ -12,8 +12,9 @@ use super::signatures;
 use crate::{
     api::{
         Time,
+        subscriptions::{PayUrl, SubscriptionView},
         views::DisputeView,
-        webhooks::{DisputeClosed, PaymentSucceeded, RefundFailed, RefundSucceeded, WebhookBody},
+        webhooks::{DisputeClosed, PaymentSucceeded, RefundFailed, RefundSucceeded, SubscriptionBody, WebhookBody},
     },
     config::Ack,
     runtime::clock,
@@ -81,8 +82,27 @@ impl Webhook {
         }
     }
 
+    pub fn for_subscription(delivery: &SubscriptionDelivery, pay_url: PayUrl<'_>) -> Self {
+        let event = &delivery.event;
+        let body = SubscriptionBody {
+            id: &event.id,
+            event_type: event.topic,
+            created_at: Time(event.created_at),
+            biz_system: &delivery.purchase.system,
+            sequence: event.sequence,
+            order_no: &event.order_no,
+            decline_code: &event.decline_code,
+            subscription: SubscriptionView::announced(delivery, pay_url),
+        };
+        let body = serde_json::to_vec(&body).expect("a body holds only strings, integers and JSON");
+        Self { id: event.id.clone(), event: event.topic.into(), body }
+    }
+
     fn with(delivery: &Delivery, details: impl Serialize) -> Self {
-        let Delivery { order_no, purchase, announcement: webhook, .. } = delivery;
+        let Delivery { order_no, purchase, announcement: webhook, billing, .. } = delivery;
+        // A late payment must not change the body of the event that came before it.
+        let is_unpaid = matches!(webhook.news, WebhookPayload::OrderExpired | WebhookPayload::OrderCanceled);
+        let (start, end) = billing.as_ref().and_then(|link| link.period).filter(|_| !is_unpaid).unzip();
         let body = WebhookBody {
             id: delivery.id(),
             event_type: webhook.news.topic(),
@@ -96,6 +116,9 @@ impl Webhook {
             sku: &purchase.sku,
             quantity: purchase.quantity,
             metadata: purchase.metadata.as_deref().and_then(|text| serde_json::from_str(text).ok()),
+            subscription_no: billing.as_ref().map(|link| &link.subscription_no),
+            period_start: start.map(Time),
+            period_end: end.map(Time),
             details,
         };
         let bytes = serde_json::to_vec(&body).expect("a body holds only strings, integers and JSON");

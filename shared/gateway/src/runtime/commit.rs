@@ -12,8 +12,8 @@ use crate::{Gateway, runtime::metrics::Metric};
 
 /// How many commits are tried for one decision.
 const MAX_COMMITS: u32 = 12;
-/// Many orders write the same daily cap, count of a code's uses, or watcher's cursor. So such a commit is tried more
-/// often, for up to this long, and a burst of buyers is queued and not refused.
+/// Many orders write the same daily cap, count of a code's uses, watcher's cursor, or queue of charges. So such a commit
+/// is tried more often, for up to this long, and a burst of buyers is queued and not refused.
 const MAX_SHARED_COMMITS: u32 = 60;
 const SHARED_PATIENCE: Duration = Duration::from_secs(12);
 /// How many commits may end with an unknown outcome.
@@ -107,7 +107,7 @@ impl Committer<'_> {
                 .commit
                 .writes
                 .iter()
-                .any(|write| matches!(write.key.kind, Kind::Usage | Kind::Counter | Kind::Cursor));
+                .any(|write| matches!(write.key.kind, Kind::Usage | Kind::Counter | Kind::Cursor | Kind::Pace));
             if round >= MAX_COMMITS && !(is_shared && first_try.elapsed() < SHARED_PATIENCE) {
                 break;
             }

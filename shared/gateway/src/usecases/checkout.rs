@@ -108,7 +108,7 @@ impl Gateway {
         Ok(page)
     }
 
-    fn pay_page(&self, order_no: &OrderNo, client: &Client) -> Result<String, Refusal> {
+    pub(super) fn pay_page(&self, order_no: &OrderNo, client: &Client) -> Result<String, Refusal> {
         let mut url = self.config.own_url(&["pay", order_no.as_str()]).map_err(|_| Refusal::NoAccount)?;
         if let Some(locale) = &client.locale {
             url.query_pairs_mut().append_pair("lang", locale.as_str());
@@ -116,13 +116,18 @@ impl Gateway {
         Ok(url.into())
     }
 
-    fn complete(&self, Opening { choice, client, .. }: &Opening) -> Choice {
+    pub(super) fn complete(&self, Opening { choice, client, .. }: &Opening) -> Choice {
         let failing = self.suspects.failing_accounts();
         Choice { client: client.fields(), turn: self.round_robin.next(choice), failing, ..choice.clone() }
     }
 
     /// Calls the channel, and falls back to other accounts if it fails. The core limits how many are tried.
-    async fn open(&self, mut started: Started, opening: &Opening, choice: &Choice) -> Result<RequestResult, Error> {
+    pub(super) async fn open(
+        &self,
+        mut started: Started,
+        opening: &Opening,
+        choice: &Choice,
+    ) -> Result<RequestResult, Error> {
         let caller = &opening.caller;
         let http_timeout = self.config.policy.timing.http_timeout;
         let deadline = Instant::now() + OPEN_WITHIN.max(http_timeout);

@@ -2,6 +2,7 @@
 
 use paylatch_domain::{
     model::*,
+    rules::billing::gifts,
     rules::checkout::{
         promotions::{self, Entered},
         redemption::{self, CODES_PER_COMMIT, Redemption},
@@ -61,6 +62,6 @@ impl Gateway {
     }
 
     pub async fn redeem(&self, caller: &Caller, redemption: &Redemption) -> Result<Order, Error> {
-        self.transact(|draft| redemption::redeem(draft, caller, redemption)).await
+        self.transact(|draft| gifts::redeem(draft, caller, redemption)).await
     }
 }

@@ -12,5 +12,6 @@ pub(crate) mod reconciliation;
 pub(crate) mod refunds;
 pub(crate) mod setup;
 pub(crate) mod statements;
+pub(crate) mod subscriptions;
 pub(crate) mod sweep;
 pub(crate) mod tasks;

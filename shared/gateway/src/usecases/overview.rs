@@ -1,7 +1,7 @@
 //! The figures for the console's front page. They come from the indexes, and only the few items that are shown are
 //! read.
 
-use std::{ops::Range, time::Duration};
+use std::{collections::BTreeMap, ops::Range, time::Duration};
 
 use futures::{future::try_join_all, try_join};
 use paylatch_domain::model::*;
@@ -15,6 +15,8 @@ const MAX_FIGURES: usize = 50_000;
 const MAX_ORDERS: usize = 20_000;
 const MAX_COUNTED: usize = 1000;
 const SHOWN: usize = 5;
+const MAX_SUBSCRIPTIONS: usize = 50_000;
+pub const CHURN_DAYS: u32 = 30;
 
 pub struct Overview {
     /// The midnight, in UTC, at which the first day starts.
@@ -29,6 +31,19 @@ pub struct Overview {
     pub failed_tasks: Backlog,
     pub waiting_events: Backlog,
     pub oldest_tasks: Vec<Item>,
+    pub subscriptions: Subscriptions,
+}
+
+pub struct Subscriptions {
+    pub active: usize,
+    pub past_due: usize,
+    /// What those two bring in an average month, in minor units of each currency.
+    pub monthly_revenue: Vec<(Currency, u64)>,
+    /// How many paying subscriptions ended in the last [`CHURN_DAYS`], and how many there were with those that go on.
+    pub churned: usize,
+    pub paying: usize,
+    /// False if there are more than were counted.
+    pub is_whole: bool,
 }
 
 pub struct Rate {
@@ -50,13 +65,22 @@ impl Gateway {
         let today = Day::of(now, 0).times(0).start;
         let days = today - (OVERVIEW_DAYS - 1) * DAY..today + DAY;
         let figures = async { Ok::<_, Error>(self.table.figures(&days, MAX_FIGURES).await?) };
-        let ((figures, figures_are_whole), success, open_cases, failed_tasks, waiting_events, oldest_tasks) = try_join!(
+        let (
+            (figures, figures_are_whole),
+            success,
+            open_cases,
+            failed_tasks,
+            waiting_events,
+            oldest_tasks,
+            subscriptions,
+        ) = try_join!(
             figures,
             self.success_rate(now),
             self.backlog(Kind::Case, "open"),
             self.backlog(Kind::Task, "failed"),
             self.backlog(Kind::Event, "pending"),
             self.oldest_tasks(),
+            self.subscription_figures(now),
         )?;
         Ok(Overview {
             first_day: days.start,
@@ -67,6 +91,7 @@ impl Gateway {
             failed_tasks,
             waiting_events,
             oldest_tasks,
+            subscriptions,
         })
     }
 
@@ -86,6 +111,30 @@ impl Gateway {
             }
         }
         Ok(None)
+    }
+
+    async fn subscription_figures(&self, now: Timestamp) -> Result<Subscriptions, Error> {
+        let (always, lately) = (always(), now - CHURN_DAYS * DAY..now + DAY);
+        let ((active, all_active), (past_due, all_past_due), (ended, all_ended)) = try_join!(
+            self.table.revenues(SubscriptionStatus::Active, &always, MAX_SUBSCRIPTIONS),
+            self.table.revenues(SubscriptionStatus::PastDue, &always, MAX_SUBSCRIPTIONS),
+            self.table.revenues(SubscriptionStatus::Ended, &lately, MAX_SUBSCRIPTIONS),
+        )?;
+        let pays = |revenue: &&Money| revenue.minor() > 0;
+        let going_on: Vec<_> = active.iter().chain(&past_due).filter(pays).collect();
+        let mut totals = BTreeMap::new();
+        for revenue in &going_on {
+            totals.entry(revenue.currency().code()).or_insert((revenue.currency(), 0)).1 += revenue.minor();
+        }
+        let churned = ended.iter().filter(pays).count();
+        Ok(Subscriptions {
+            active: active.len(),
+            past_due: past_due.len(),
+            monthly_revenue: totals.into_values().collect(),
+            churned,
+            paying: churned + going_on.len(),
+            is_whole: all_active && all_past_due && all_ended,
+        })
     }
 
     async fn backlog(&self, kind: Kind, status: &'static str) -> Result<Backlog, Error> {

@@ -2,7 +2,10 @@
 
 use paylatch_domain::{
     model::*,
-    rules::refunds::requested::{self, RefundRequest},
+    rules::{
+        billing::ending,
+        refunds::requested::{self, RefundRequest},
+    },
 };
 
 use crate::{Error, Gateway};
@@ -10,6 +13,11 @@ use crate::{Error, Gateway};
 impl Gateway {
     pub async fn start_refund(&self, caller: &Caller, request: &RefundRequest) -> Result<Refund, Error> {
         self.transact(|draft| requested::request(draft, caller, request)).await
+    }
+
+    /// The same, and ends the order's subscription in the same commit.
+    pub async fn refund_and_end(&self, caller: &Caller, request: &RefundRequest) -> Result<Refund, Error> {
+        self.transact(|draft| ending::refund_and_end(draft, caller, request)).await
     }
 
     pub async fn refund(&self, refund_no: &RefundNo) -> Result<Refund, Error> {

@@ -1,6 +1,7 @@
 //! A small business system. It buys through the signed API, and hands over goods only on a verified webhook.
 
 mod extras;
+mod plan;
 mod signing;
 
 use std::{
@@ -35,11 +36,13 @@ pub struct Settings {
     pub credentials: Credentials,
     /// The shop plays its own operator, to set up its promotion and to give out a gift code.
     pub admin_token: String,
+    pub api_key: String,
 }
 
 struct Shop {
     settings: Settings,
     http: reqwest::Client,
+    /// By the number of the order or the subscription.
     purchases: Mutex<HashMap<String, Purchase>>,
     promotion: OnceCell<()>,
 }
@@ -61,6 +64,10 @@ pub fn router(settings: Settings) -> Router {
         .route("/top-up", post(extras::top_up))
         .route("/gift", post(extras::give_code))
         .route("/redeem", post(extras::redeem))
+        .route("/subscribe", post(plan::subscribe))
+        .route("/account", get(plan::account))
+        .route("/portal", post(plan::portal))
+        .route("/clock", post(plan::move_clock))
         .route("/return", get(order_page))
         .route("/switch", post(switch))
         .route("/status", get(status))
@@ -238,7 +245,8 @@ async fn webhook(shop: Shared, headers: HeaderMap, body: Bytes) -> Result<&'stat
     if purchases.len() >= MAX_KEPT {
         return Err(StatusCode::INSUFFICIENT_STORAGE);
     }
-    let purchase = purchases.entry(event["order_no"].as_str().unwrap_or_default().to_owned()).or_default();
+    let subject = event["subscription"]["subscription_no"].as_str().or(event["order_no"].as_str());
+    let purchase = purchases.entry(subject.unwrap_or_default().to_owned()).or_default();
     // Delivery is at least once, so an id that we have seen is accepted again and not acted on.
     if purchase.webhooks.iter().all(|seen| seen["id"] != event["id"]) {
         purchase.fulfilled += u32::from(event["event_type"] == "payment.succeeded");

@@ -33,6 +33,8 @@ impl Books {
         let subject = match resource {
             "checkout" => "checkout_session",
             "payment_intents" => "payment_intent",
+            "setup_intents" => "setup_intent",
+            "payment_methods" => "payment_method",
             "refunds" | "charges" => "charge",
             "disputes" => "dispute",
             "balance_transactions" => "balance",

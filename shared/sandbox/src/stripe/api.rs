@@ -13,12 +13,14 @@ use url::form_urlencoded;
 use super::{
     Books, Stripe, account,
     books::{Form, nested, new_intent},
+    cards::new_setup_intent,
     places,
 };
 use crate::{MAX_KEPT, Simulator, new_id, now_ms};
 
 /// Fewer than a client may ask for, so that paging is exercised.
 const PAGE_SIZE: usize = 3;
+const KEY_LIFE_MS: i64 = 24 * 60 * 60 * 1000;
 
 type Reply = (u16, Value);
 
@@ -54,18 +56,25 @@ async fn serve(
     if let Some(refusal) = books.forbid(&method, segments[0], &form) {
         return respond(refusal);
     }
-    if let Some((first, reply)) = key.and_then(|key| books.keys.get(key)) {
+    if let ("POST", ["payment_intents", id, "confirm"]) = (method.as_str(), segments.as_slice()) {
+        return confirm(&stripe, &mut books, id, &form);
+    }
+    let is_remembered = |key: &&str| books.keys_since.get(*key).is_some_and(|since| now_ms() < since + KEY_LIFE_MS);
+    if let Some((first, reply)) = key.filter(is_remembered).and_then(|key| books.keys.get(key)) {
         return respond(if *first == form { reply.clone() } else { error(400, "idempotency_error") });
     }
     let reply = match (method.as_str(), segments.as_slice()) {
         ("POST", _) if books.objects.len() >= MAX_KEPT => Err("simulator_full"),
         ("POST", _) if form.keys().any(|name| name.starts_with("payment_method_types")) => Err("parameter_unknown"),
         ("POST", _) if is_too_long(key, &form) => Err("string_too_long"),
-        ("POST", ["checkout", "sessions"]) => create_checkout(&stripe, &form).map(|sale| books.add_sale(sale, &form)),
-        ("POST", ["payment_intents"]) => create_intent(&form).map(|sale| books.add_sale(sale, &form)),
+        ("POST", ["checkout", "sessions"]) => {
+            create_checkout(&stripe, &mut books, &form).map(|sale| books.add_sale(sale, &form))
+        }
+        ("POST", ["payment_intents"]) => create_intent(&books, &form).map(|sale| books.add_sale(sale, &form)),
         ("POST", ["checkout", "sessions", id, "expire"] | ["payment_intents", id, "cancel"]) => {
             close(&stripe, &mut books, id)
         }
+        ("POST", ["payment_methods", id, "detach"]) => books.detach(id),
         ("POST", ["refunds"]) => refund(&stripe, &mut books, &form),
         ("GET", ["core", "event_destinations"]) => Ok(account::list_destinations(&stripe, &books, &form)),
         ("GET", ["checkout", "sessions"] | ["payment_intents" | "charges" | "disputes"]) => {
@@ -73,14 +82,16 @@ async fn serve(
         }
         ("GET", ["balance_transactions"]) => list_balance(&books, &form),
         ("GET", ["refunds"]) => Ok(page(books.all("refund", &json!(form.get("payment_intent"))), &form)),
-        ("GET", ["checkout", "sessions", id] | ["payment_intents" | "refunds" | "disputes", id]) => {
-            retrieve(&books, id, &form)
-        }
+        (
+            "GET",
+            ["checkout", "sessions", id]
+            | ["payment_intents" | "setup_intents" | "payment_methods" | "refunds" | "disputes", id],
+        ) => retrieve(&books, id, &form),
         _ => Err("resource_missing"),
     };
-    let reply =
-        reply.map_or_else(|code| error(if code == "resource_missing" { 404 } else { 400 }, code), |body| (200, body));
+    let reply = reply.map_or_else(refusal_for, |body| (200, body));
     if let Some(key) = key.filter(|_| reply.0 == 200) {
+        books.keys_since.insert(key.to_owned(), now_ms());
         books.keys.insert(key.to_owned(), (form, reply.clone()));
     }
     respond(reply)
@@ -88,9 +99,34 @@ async fn serve(
 
 type Made = Result<Value, &'static str>;
 
+fn refusal_for(code: &str) -> Reply {
+    error(if code == "resource_missing" { 404 } else { 400 }, code)
+}
+
+/// A decline is a 402, which holds the intent.
+fn confirm(stripe: &Stripe, books: &mut Books, id: &str, form: &Form) -> Response {
+    let switches = *stripe.switches();
+    match books.confirm(id, form, switches.decline_charges) {
+        Ok(events) => stripe.dispatch(events),
+        Err(code) => return respond(refusal_for(code)),
+    }
+    let intent = books.get(id);
+    match intent["last_payment_error"].clone() {
+        _ if switches.lose_charge_replies => {
+            (StatusCode::GATEWAY_TIMEOUT, [("stripe-should-retry", "false")]).into_response()
+        }
+        Value::Null => respond((200, intent)),
+        mut error => {
+            error["payment_intent"] = intent;
+            respond((402, json!({ "error": error })))
+        }
+    }
+}
+
 fn is_too_long(idempotency_key: Option<&str>, form: &Form) -> bool {
     let longest = |name: &str| match name {
         "client_reference_id" => 200,
+        "custom_text[submit][message]" => 1200,
         _ if name.contains("metadata") => 500,
         _ => 5000,
     };
@@ -139,16 +175,42 @@ fn price(amount: i64, currency: Option<&String>) -> Result<(Value, Value), &'sta
     }
 }
 
-fn create_checkout(stripe: &Stripe, form: &Form) -> Made {
-    let line = |field| format!("line_items[0][price_data]{field}");
-    let total = number(form, &line("[unit_amount]"))?.saturating_mul(number(form, "line_items[0][quantity]")?);
-    let (amount, currency) = price(total, form.get(&line("[currency]")))?;
+fn create_checkout(stripe: &Stripe, books: &mut Books, form: &Form) -> Made {
     let id = new_id("cs_test");
     let now = now_ms() / 1000;
     let expires_at = number(form, "expires_at").unwrap_or(now + 86_400);
-    if form.get("mode").is_none_or(|mode| mode != "payment") || !(now + 1800..=now + 86_400).contains(&expires_at) {
+    let mut checkout = match form.get("mode").map(String::as_str) {
+        Some("setup") => setup_fields(books, form)?,
+        _ => payment_fields(form)?,
+    };
+    if form.get("mode").is_none_or(|mode| checkout["mode"] != **mode)
+        || !(now + 1800..=now + 86_400).contains(&expires_at)
+    {
         return Err("parameter_invalid");
     }
+    let common = json!({
+        "id": id,
+        "object": "checkout.session",
+        "client_reference_id": form.get("client_reference_id"),
+        "created": now,
+        "custom_text": { "submit": { "message": form.get("custom_text[submit][message]") } },
+        "expires_at": expires_at,
+        "livemode": false,
+        "metadata": nested(form, "metadata"),
+        "payment_intent": null,
+        "status": "open",
+        "success_url": form.get("success_url").ok_or("parameter_missing")?,
+        "cancel_url": form.get("cancel_url"),
+        "url": format!("{}/pay/{id}", stripe.url()),
+    });
+    common.as_object().into_iter().flatten().for_each(|(field, value)| checkout[field] = value.clone());
+    Ok(checkout)
+}
+
+fn payment_fields(form: &Form) -> Made {
+    let line = |field| format!("line_items[0][price_data]{field}");
+    let total = number(form, &line("[unit_amount]"))?.saturating_mul(number(form, "line_items[0][quantity]")?);
+    let (amount, currency) = price(total, form.get(&line("[currency]")))?;
     // Like many new accounts, this one has Managed Payments on for every Checkout that does not opt out.
     let is_off = |setting: &str| form.get(&format!("{setting}[enabled]")).is_some_and(|value| value == "false");
     if !is_off("managed_payments")
@@ -157,30 +219,44 @@ fn create_checkout(stripe: &Stripe, form: &Form) -> Made {
         return Err("managed_payments_conflict");
     }
     Ok(json!({
-        "id": id,
-        "object": "checkout.session",
         "amount_total": amount,
         "currency": currency,
-        "client_reference_id": form.get("client_reference_id"),
         "description": form.get(&line("[product_data][name]")).ok_or("parameter_missing")?,
-        "created": now,
-        "expires_at": expires_at,
-        "livemode": false,
-        "metadata": nested(form, "metadata"),
         "mode": "payment",
-        "payment_intent": null,
         "payment_status": "unpaid",
-        "status": "open",
-        "success_url": form.get("success_url").ok_or("parameter_missing")?,
-        "cancel_url": form.get("cancel_url"),
-        "url": format!("{}/pay/{id}", stripe.url()),
     }))
 }
 
-fn create_intent(form: &Form) -> Made {
+fn setup_fields(books: &mut Books, form: &Form) -> Made {
+    if form.keys().any(|name| name.starts_with("line_items") || name.starts_with("payment_intent_data")) {
+        return Err("parameter_invalid");
+    }
+    let currency = form.get("currency").ok_or("parameter_missing")?;
+    let intent = new_setup_intent(form);
+    books.put(&intent);
+    Ok(json!({
+        "amount_total": null,
+        "currency": currency,
+        "mode": "setup",
+        "payment_status": "no_payment_required",
+        "setup_intent": intent["id"],
+    }))
+}
+
+fn create_intent(books: &Books, form: &Form) -> Made {
     let (amount, currency) = price(number(form, "amount")?, form.get("currency"))?;
     let mut intent = new_intent(&amount, &currency, nested(form, "metadata"));
     intent["description"] = json!(form.get("description"));
+    // Stripe takes `off_session` only when the intent is confirmed.
+    if form.contains_key("off_session") {
+        return Err("parameter_invalid");
+    }
+    if let Some(card) = form.get("payment_method") {
+        intent["payment_method"] = json!(card);
+        intent["customer"] = json!(form.get("customer"));
+        intent["status"] = "requires_confirmation".into();
+        books.check_card(&intent["payment_method"], &intent["customer"])?;
+    }
     Ok(intent)
 }
 
@@ -203,7 +279,8 @@ fn close(stripe: &Stripe, books: &mut Books, id: &str) -> Made {
     let mut events = Vec::new();
     if !intent.is_null() {
         intent["status"] = "canceled".into();
-        events.push(books.raise("payment_intent.canceled", &intent));
+        let name = format!("{}.canceled", intent["object"].as_str().unwrap_or_default());
+        events.push(books.raise(&name, &intent));
     }
     if sale["object"] == "checkout.session" {
         sale["status"] = "expired".into();

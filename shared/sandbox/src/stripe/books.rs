@@ -17,8 +17,10 @@ pub struct Books {
     pub charged: Vec<(String, i64)>,
     /// The request that created each sale.
     pub requests: BTreeMap<String, Form>,
-    /// Each idempotency key's request and reply. Stripe may forget them after a day.
+    /// Each idempotency key's request and reply.
     pub keys: BTreeMap<String, (Form, (u16, Value))>,
+    /// When each key was first used. It is forgotten a day later.
+    pub keys_since: BTreeMap<String, i64>,
     /// What the key may not do, by Stripe's names, such as `rak_charge_write`.
     pub missing_permissions: Vec<&'static str>,
     /// The webhook endpoint is set to thin payloads, which hold no object.
@@ -71,7 +73,7 @@ impl Books {
         if own["object"] == "payment_intent" {
             own
         } else {
-            self.get(own["payment_intent"].as_str().unwrap_or_default())
+            self.get(own["payment_intent"].as_str().or(own["setup_intent"].as_str()).unwrap_or_default())
         }
     }
 
@@ -150,6 +152,7 @@ impl Books {
         intent["status"] = status.into();
         intent["last_payment_error"] = json!(failed.then_some(decline));
         if paid {
+            self.use_card(sale, &mut intent);
             let charge = json!({
                 "id": new_id("ch"),
                 "object": "charge",

@@ -1,8 +1,9 @@
-//! A simulator of Stripe's Checkout, PaymentIntents, refunds and webhooks.
+//! A simulator of Stripe's Checkout, PaymentIntents, saved cards, refunds and webhooks.
 
 mod account;
 mod api;
 mod books;
+mod cards;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -78,6 +79,9 @@ impl Simulator for Stripe {
             let charge = books.get(intent["latest_charge"].as_str().unwrap_or_default());
             let dispute = books.dispute_of(&intent).unwrap_or_default();
             let mut acts = match intent["status"].as_str() {
+                Some("succeeded") if own["mode"] == "setup" => Vec::new(),
+                // No buyer has the secret of an intent that charges a saved card.
+                Some("requires_payment_method") if !own["customer"].is_null() => Vec::new(),
                 Some("succeeded") => match dispute["status"].as_str() {
                     Some("needs_response") => vec![Act::Win, Act::Lose],
                     Some("lost") => vec![Act::Win],
@@ -96,13 +100,17 @@ impl Simulator for Stripe {
             Sale {
                 id: id.clone(),
                 reference: text(&own["client_reference_id"]).unwrap_or_default(),
-                subject: text(&own["description"]).unwrap_or_default(),
+                subject: [&own["description"], &own["custom_text"]["submit"]["message"]]
+                    .into_iter()
+                    .filter_map(text)
+                    .collect::<Vec<_>>()
+                    .join(". "),
                 amount: major(own["amount_total"].as_i64().or(own["amount"].as_i64())),
                 currency: text(&own["currency"]).unwrap_or_default().to_uppercase(),
                 refunded: major(charge["amount_refunded"].as_i64()),
                 refund_ids: Vec::new(),
                 status: text(&own["status"]).unwrap_or_default(),
-                declined: !intent["last_payment_error"].is_null(),
+                declined: !intent["last_payment_error"].is_null() || !intent["last_setup_error"].is_null(),
                 acts,
                 success_url: text(&own["success_url"]),
                 cancel_url: text(&own["cancel_url"]),
@@ -129,6 +137,7 @@ impl Simulator for Stripe {
         let mut books = self.books();
         let intent = books.intent_of(&sale.id);
         match act {
+            _ if intent["object"] == "setup_intent" => Some(books.try_to_set_up(&sale.id, act)),
             Act::Refund => {
                 amount.rescale(places(&intent["currency"]));
                 books

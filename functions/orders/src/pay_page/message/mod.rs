@@ -31,6 +31,7 @@ pub enum Tone {
 impl Message {
     pub fn new(words: &Words, order: &Order, view: &BuyerView) -> Self {
         use BuyerStatus::*;
+        let role = order.billing.as_ref().map(|link| link.role);
         let (headline, tone, explanation) = match view.status {
             Unpaid => (words.choose, Tone::Open, None),
             Unfinished => (words.unfinished, Tone::Open, Some(words.unfinished_more)),
@@ -45,6 +46,8 @@ impl Message {
             Expired => (words.expired, Tone::Other, Some(words.closed_more)),
             Canceled => (words.canceled, Tone::Other, Some(words.closed_more)),
             Paid => (words.paid, Tone::Done, None),
+            Free if role == Some(OrderRole::Trial) => (words.plans.trial_begun, Tone::Done, None),
+            Free if role == Some(OrderRole::NewMandate) => (words.plans.card_saved, Tone::Done, None),
             Free => (words.free, Tone::Done, None),
             PartlyRefunded => (words.partly_refunded, Tone::Done, None),
             Refunded => (words.refunded, Tone::Other, None),

@@ -85,6 +85,8 @@ fn add_session<'a>(order: &'a mut Order, name: &str, status: Option<Option<Statu
         slot: None,
         smallest_part: None,
         failure: None,
+        purpose: Purpose::OneTime,
+        ends_at: None,
         buyer_check: None,
     });
     order.sessions.last_mut().unwrap()

@@ -1,11 +1,12 @@
 //! The pay page in Chinese.
 
-use super::Words;
+use super::{Words, plans};
 
 pub const CHINESE: Words = Words {
     code: "zh",
     other_code: "en",
     other_language: "English",
+    plans: plans::CHINESE,
     choose: "请选择支付方式",
     pay_with: "支付方式：{}",
     unfinished: "支付尚未完成",

@@ -1,11 +1,12 @@
 //! The pay page in English.
 
-use super::Words;
+use super::{Words, plans};
 
 pub const ENGLISH: Words = Words {
     code: "en",
     other_code: "zh",
     other_language: "中文",
+    plans: plans::ENGLISH,
     choose: "How would you like to pay?",
     pay_with: "Pay with {}",
     unfinished: "Your payment is not finished",

@@ -2,16 +2,19 @@
 
 mod chinese;
 mod english;
+mod plans;
 
 pub use chinese::CHINESE;
 pub use english::ENGLISH;
 use paylatch_domain::model::{Method, Money};
 use paylatch_gateway::config::Config;
+pub use plans::PlanWords;
 
 pub struct Words {
     pub code: &'static str,
     pub other_code: &'static str,
     pub other_language: &'static str,
+    pub plans: PlanWords,
 
     // Headlines.
     pub choose: &'static str,

@@ -77,6 +77,11 @@ fn fact(type_name: &str, object: &Object, at: Timestamp) -> Result<Fact, Flaw> {
         "checkout.session.completed" | "checkout.session.async_payment_succeeded" if paid => {
             attempt("payment_intent", wire::success(object, "amount_total", Some(at))?, completed)
         }
+        "checkout.session.completed"
+            if object.is("mode", "setup") && object.part("metadata").raw("paylatch_order").is_some() =>
+        {
+            attempt("setup_intent", wire::card_saved(object, Some(at))?, completed)
+        }
         // A Checkout that is complete and unpaid has a delayed method. If it has no intent, nothing was to be paid.
         "checkout.session.completed" if object.raw("payment_intent").is_none() => ended(EndingKind::Completed),
         "checkout.session.completed" => attempt("payment_intent", Status::Pending, completed),

@@ -5,6 +5,7 @@ mod api;
 mod checkup;
 mod disputes;
 mod events;
+mod mandates;
 mod refunds;
 mod sessions;
 mod statement;
@@ -15,7 +16,8 @@ use paylatch_domain::{model::*, rules::checkout::Opened};
 use serde::Deserialize;
 
 use crate::{
-    Callback, Capabilities, Channel, Closing, Disputes, Queries, Refunds, Rejection, SessionRequest, Verified,
+    Callback, Capabilities, Channel, Closing, Disputes, Mandates, Queries, Refunds, Rejection, SessionRequest,
+    Verified,
     channel::{checkup::Checkup, refusal},
     statements::fetching::Statements,
     transport::{
@@ -130,6 +132,10 @@ impl Channel for Stripe {
     }
 
     fn disputes(&self) -> Option<&dyn Disputes> {
+        Some(self)
+    }
+
+    fn mandates(&self) -> Option<&dyn Mandates> {
         Some(self)
     }
 

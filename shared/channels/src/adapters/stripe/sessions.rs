@@ -22,8 +22,56 @@ fn is_intent(session: &SessionHandle) -> bool {
     session.reference.as_str().starts_with("pi_")
 }
 
-fn amount(money: Money) -> Result<u64, Failure> {
+pub(super) fn amount(money: Money) -> Result<u64, Failure> {
     amounts::write(money).map_err(|_| FailureName::ChannelRefused.with_code("invalid_amount"))
+}
+
+fn payment_fields(request: &SessionRequest<'_>) -> Result<Vec<(&'static str, String)>, Failure> {
+    let SessionRequest { order, session, .. } = request;
+    amount(session.price)?;
+    let (unit, quantity) = request.line();
+    let mut fields = vec![
+        ("mode", "payment".to_owned()),
+        // If this were left to the dashboard's setting, Stripe could charge in another currency.
+        ("adaptive_pricing[enabled]", "false".to_owned()),
+        // Some accounts have it on unless each Checkout opts out. It would add tax, and forbids the line above.
+        ("managed_payments[enabled]", "false".to_owned()),
+        ("line_items[0][quantity]", quantity.to_string()),
+        ("line_items[0][price_data][currency]", session.price.currency().code().to_lowercase()),
+        ("line_items[0][price_data][unit_amount]", amount(unit)?.to_string()),
+        ("line_items[0][price_data][product_data][name]", order.subject.clone()),
+        ("payment_intent_data[metadata][paylatch_order]", order.no.to_string()),
+        ("payment_intent_data[metadata][paylatch_session]", session.no.to_string()),
+        ("payment_intent_data[metadata][paylatch_via]", "checkout".to_owned()),
+    ];
+    if session.purpose == Purpose::SavesMandate {
+        fields.push(("payment_intent_data[setup_future_usage]", "off_session".to_owned()));
+    }
+    Ok(fields)
+}
+
+/// A Checkout that only saves the card. Its SetupIntent has no currency, so the metadata says what it is zero of.
+fn setup_fields(SessionRequest { order, session, .. }: &SessionRequest<'_>) -> Vec<(&'static str, String)> {
+    let currency = session.price.currency();
+    vec![
+        ("mode", "setup".to_owned()),
+        ("currency", currency.code().to_lowercase()),
+        ("metadata[paylatch_currency]", currency.to_string()),
+        ("setup_intent_data[metadata][paylatch_currency]", currency.to_string()),
+        ("setup_intent_data[metadata][paylatch_order]", order.no.to_string()),
+        ("setup_intent_data[metadata][paylatch_session]", session.no.to_string()),
+        ("setup_intent_data[metadata][paylatch_via]", "checkout".to_owned()),
+    ]
+}
+
+/// What the buyer agrees to by saving the card. Stripe shows it beside the button.
+fn consent(link: &BillingLink, currency: Currency) -> String {
+    let total = Money::find(&link.plan.totals, currency).unwrap_or(Money::zero(currency));
+    let trial = if link.role == OrderRole::Trial { format!("Free for {}. ", link.length) } else { String::new() };
+    format!(
+        "{trial}This card is saved, and is charged {total} {}, less any discount, until you cancel. You can cancel at any time in your account at the shop.",
+        link.plan.every.every()
+    )
 }
 
 impl Stripe {
@@ -31,28 +79,22 @@ impl Stripe {
         let order = request.order;
         let session = request.session;
         let expires_at = request.deadline_within(SHORTEST_CHECKOUT, LONGEST_CHECKOUT);
-        amount(session.price)?;
-        let (unit, quantity) = request.line();
-        let form = [
-            ("mode", "payment".to_owned()),
+        let mut form = vec![
             ("success_url", request.return_url.to_owned()),
             ("cancel_url", request.cancel_url.to_owned()),
             ("client_reference_id", order.no.to_string()),
             ("expires_at", (expires_at.0 / 1000).to_string()),
-            // If this were left to the dashboard's setting, Stripe could charge in another currency.
-            ("adaptive_pricing[enabled]", "false".to_owned()),
-            // Some accounts have it on unless each Checkout opts out. It would add tax, and forbids the line above.
-            ("managed_payments[enabled]", "false".to_owned()),
-            ("line_items[0][quantity]", quantity.to_string()),
-            ("line_items[0][price_data][currency]", session.price.currency().code().to_lowercase()),
-            ("line_items[0][price_data][unit_amount]", amount(unit)?.to_string()),
-            ("line_items[0][price_data][product_data][name]", order.subject.clone()),
             ("metadata[paylatch_order]", order.no.to_string()),
             ("metadata[paylatch_session]", session.no.to_string()),
-            ("payment_intent_data[metadata][paylatch_order]", order.no.to_string()),
-            ("payment_intent_data[metadata][paylatch_session]", session.no.to_string()),
-            ("payment_intent_data[metadata][paylatch_via]", "checkout".to_owned()),
         ];
+        form.extend(if session.price.minor() == 0 { setup_fields(request) } else { payment_fields(request)? });
+        if let Some(link) = order.billing.as_ref().filter(|_| session.purpose == Purpose::SavesMandate) {
+            form.extend([
+                ("customer_creation", "always".to_owned()),
+                ("allowed_payment_method_types[]", "card".to_owned()),
+                ("custom_text[submit][message]", consent(link, session.price.currency())),
+            ]);
+        }
         let created = self.post(http, &["checkout", "sessions"], Some(&request.own_reference()), &form).await??;
         Ok(Opened {
             reference: created.id("id").ok_or_else(|| unreadable("id"))?,
@@ -81,23 +123,32 @@ impl Stripe {
         Ok(Opened { reference, render: Render::SdkHandoff { sdk: "stripe".to_owned(), params }, expires_at: None })
     }
 
-    /// The intent with its charge, which shows when it was paid and whether it has been refunded.
-    async fn intent(&self, http: &Http, id: &str) -> Result<Option<Object>, Failure> {
-        match self.get(http, &["payment_intents", id], &[("expand[]", "latest_charge".to_owned())]).await? {
+    /// The intent with its charge, which shows when it was paid and whether it has been refunded. A SetupIntent
+    /// comes with its card.
+    pub(super) async fn intent(&self, http: &Http, id: &str) -> Result<Option<Object>, Failure> {
+        let (kind, expanded) = if id.starts_with("seti_") {
+            ("setup_intents", "payment_method")
+        } else {
+            ("payment_intents", "latest_charge")
+        };
+        match self.get(http, &[kind, id], &[("expand[]", expanded.to_owned())]).await? {
             Err(rejected) if rejected.status == 404 => Ok(None),
             found => Ok(Some(found?)),
         }
     }
 
     /// The session's own object, and its intent once somebody has tried to pay.
-    async fn look_up(&self, http: &Http, session: &SessionHandle) -> Result<(Option<Object>, Option<Object>), Failure> {
+    pub(super) async fn look_up(
+        &self,
+        http: &Http,
+        session: &SessionHandle,
+    ) -> Result<(Option<Object>, Option<Object>), Failure> {
         let reference = session.reference.as_str();
         let checkout = match is_intent(session) {
             true => None,
             false => Some(self.get(http, &["checkout", "sessions", reference], &[]).await??),
         };
-        let intent = match checkout.as_ref().map_or(Some(reference.to_owned()), |own| wire::link(own, "payment_intent"))
-        {
+        let intent = match checkout.as_ref().map_or(Some(reference.to_owned()), wire::intent_of) {
             Some(id) => Some(self.intent(http, &id).await?.ok_or(FailureName::ChannelRefused.with_code(404))?),
             None => None,
         };

@@ -12,6 +12,17 @@ pub(super) fn link<T: FromStr>(object: &Object, field: &str) -> Option<T> {
     object.id(field).or_else(|| object.part(field).id("id"))
 }
 
+/// The id of a Checkout Session's intent, which is a SetupIntent if it only saves a card.
+pub(super) fn intent_of(checkout: &Object) -> Option<String> {
+    link(checkout, "payment_intent").or_else(|| link(checkout, "setup_intent"))
+}
+
+/// A saved card is a success for no money.
+pub(super) fn card_saved(object: &Object, at: Option<Timestamp>) -> Result<Status, Flaw> {
+    let currency = object.part("metadata").id("paylatch_currency").ok_or(Flaw::InvalidAmount)?;
+    Ok(Status::Succeeded(Success { priced: None, collected: Money::zero(currency), paid_at: at }))
+}
+
 /// Our references on a Checkout Session or a PaymentIntent.
 pub(super) fn origin(object: &Object) -> Origin {
     let metadata = object.part("metadata");
@@ -28,14 +39,14 @@ pub(super) fn success(object: &Object, field: &str, paid_at: Option<Timestamp>) 
 }
 
 pub(super) fn decline(intent: &Object) -> Status {
-    let error = intent.part("last_payment_error");
+    let error: Object = intent.get("last_payment_error").or_else(|| intent.get("last_setup_error")).unwrap_or_default();
     Status::Failed(error.id("code").or(error.id("decline_code")))
 }
 
 /// Whether anybody has tried to pay. An intent that is new, or was canceled unused, is not an attempt.
 pub(super) fn was_tried(intent: &Object) -> bool {
     let idle = ["requires_payment_method", "canceled"].iter().any(|status| intent.is("status", status));
-    !idle || intent.raw("last_payment_error").or(intent.raw("latest_charge")).is_some()
+    !idle || ["last_payment_error", "last_setup_error", "latest_charge"].iter().any(|field| intent.raw(field).is_some())
 }
 
 /// Whether it is a voucher or a bank transfer, which the buyer has days to pay.
@@ -48,6 +59,7 @@ pub(super) fn awaits_offline_payment(intent: &Object) -> bool {
 pub(super) fn attempt_answer(intent: &Object) -> Result<AttemptAnswer, Flaw> {
     let charge = intent.part("latest_charge");
     let status = match intent.text("status").as_deref() {
+        Some("succeeded") if intent.is("object", "setup_intent") => Some(card_saved(intent, None)?),
         Some("succeeded") => Some(success(intent, "amount_received", charge.seconds("created"))?),
         Some("processing" | "requires_capture") => Some(Status::Pending),
         Some("requires_action" | "requires_confirmation") => Some(Status::ActionRequired),

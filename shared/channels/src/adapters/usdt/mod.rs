@@ -138,7 +138,7 @@ impl Channel for Usdt {
         let Slot { address, amount } = request.session.slot.clone().ok_or(FailureName::NotConfigured)?;
         let reference: SessionRef = request.own_reference().parse().map_err(unreadable)?;
         let render = Render::CryptoAddress { address: address.to_string(), amount, provider_ref: reference.clone() };
-        Ok(Opened { reference, render, expires_at: Some(request.order.expires_at) })
+        Ok(Opened { reference, render, expires_at: Some(request.order.deadline_of(request.session)) })
     }
 
     fn verify(&self, _: &Callback<'_>) -> Option<Verified> {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{
     orders::Names,
-    values::{Currency, Money, Sku},
+    values::{Currency, Group, Interval, Money, Sku},
 };
 
 pub const MAX_NAME_CHARS: usize = 127;
@@ -29,6 +29,19 @@ pub struct Product {
     /// The currencies in which a business system may name the price.
     #[serde(rename = "open_price", default, skip_serializing_if = "Vec::is_empty")]
     pub open_price: Vec<PriceRange>,
+    /// With this it is a plan, and is sold only by subscription.
+    #[serde(rename = "recurrence", default, skip_serializing_if = "Option::is_none")]
+    pub recurrence: Option<Recurrence>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Recurrence {
+    #[serde(rename = "every")]
+    pub every: Interval,
+    #[serde(rename = "trial")]
+    pub trial: Option<Interval>,
+    #[serde(rename = "group")]
+    pub group: Group,
 }
 
 /// Both ends are included, and are in one currency.
@@ -56,16 +69,49 @@ pub enum InvalidProduct {
     Names,
     #[error("open_price must name {0} once, with a min above zero and a max no lower")]
     Range(Currency),
+    #[error("every: a plan must have prices, and no open_price")]
+    OpenPlan,
+    #[error("trial and group are for a plan, which needs every")]
+    NoInterval,
+}
+
+impl Recurrence {
+    /// `None` for a product that is sold once. The group is by default the sku.
+    pub fn of(
+        sku: &Sku,
+        every: Option<Interval>,
+        trial: Option<Interval>,
+        group: Option<Group>,
+    ) -> Result<Option<Self>, InvalidProduct> {
+        match every {
+            Some(every) => Ok(Some(Self { every, trial, group: group.unwrap_or_else(|| sku.clone().into()) })),
+            None if trial.is_some() || group.is_some() => Err(InvalidProduct::NoInterval),
+            None => Ok(None),
+        }
+    }
 }
 
 impl Product {
     /// A listed product with fixed prices and one name.
     pub fn new(sku: Sku, name: String, prices: Vec<Money>, active: bool) -> Result<Self, InvalidProduct> {
-        Self { sku, name, prices, active, names: Names::new(), unlisted: false, open_price: Vec::new() }.checked()
+        Self {
+            sku,
+            name,
+            prices,
+            active,
+            names: Names::new(),
+            unlisted: false,
+            open_price: Vec::new(),
+            recurrence: None,
+        }
+        .checked()
     }
 
     pub fn checked(self) -> Result<Self, InvalidProduct> {
         let Self { name, names, prices, open_price, .. } = &self;
+        if self.recurrence.is_some() && !open_price.is_empty() {
+            return Err(InvalidProduct::OpenPlan);
+        }
         if !is_name(name) {
             return Err(InvalidProduct::Name);
         }

@@ -18,6 +18,8 @@ use crate::model::{
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Evidence(BTreeMap<String, String>);
 
+impl Evident for crate::model::values::SubscriptionNo {}
+
 impl Evidence {
     pub(crate) fn with(mut self, field: &'static str, value: &impl Evident) -> Self {
         self.0.insert(field.to_owned(), value.to_string());

@@ -2,9 +2,13 @@
 
 use super::{Delivery, Evidence, Resumption};
 use crate::model::{
-    payments::{AttemptAnswer, AttemptsWhenAsked, Scan, ScanRequest, SessionAnswer, SessionHandle},
+    billing::SubscriptionDelivery,
+    payments::{
+        AttemptAnswer, AttemptsWhenAsked, ChargeAnswer, ChargeRequest, Mandate, PreparedCharge, Scan, ScanRequest,
+        SessionAnswer, SessionHandle,
+    },
     refunds::{Dispute, RefundAnswer, RefundInstruction, RefundNotice},
-    values::{AttemptRef, DayKey, DisputeRef, Failure, FencingToken, Source, Target, TaskKey, Timestamp},
+    values::{AttemptRef, DayKey, DisputeRef, Failure, FencingToken, SessionRef, Source, Target, TaskKey, Timestamp},
 };
 
 /// A task that a worker has claimed, with the call to make.
@@ -42,6 +46,11 @@ pub enum OutboundCall {
     Probe(Source),
     /// Resumes tasks for as long as there is time. It too makes commits of its own.
     Resume(Resumption),
+    DeliverSubscription(Box<SubscriptionDelivery>),
+    PrepareCharge(Box<ChargeRequest>),
+    Charge(Source, PreparedCharge),
+    FetchMandate(Source, SessionHandle),
+    ReleaseMandate(Mandate),
 }
 
 #[derive(Debug, Clone, PartialEq, serde::Serialize)]
@@ -64,5 +73,10 @@ pub enum Reply {
     Scan(Scan),
     /// Where the pass continues, unless it is finished.
     Resumed(Option<String>),
+    /// The channel's id for a charge that has not been made yet.
+    Prepared(SessionRef),
+    Charge(ChargeAnswer),
+    /// `None` if the session has saved none.
+    Mandate(Option<Mandate>),
     Failed(Failure),
 }

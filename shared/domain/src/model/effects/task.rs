@@ -77,7 +77,7 @@ impl Task {
 
     /// `None` for work that concerns a whole account, or whose order is not known yet.
     pub fn subject(&self) -> Option<Subject> {
-        self.order_no.clone().map(Subject::Order)
+        self.work.subscription_no().cloned().map(Subject::Subscription).or(self.order_no.clone().map(Subject::Order))
     }
 
     /// When a worker may next claim it.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    orders::{Itemized, Purchase, Topic},
+    orders::{BillingLink, Itemized, Purchase, Topic},
     refunds::Dispute,
     values::{ErrorCode, Method, Money, OrderNo, RefundNo, ShortName, Subject, TaskKey, Timestamp},
 };
@@ -116,6 +116,7 @@ impl WebhookPayload {
 pub struct Delivery {
     /// For `payment.succeeded`, what was bought.
     pub itemized: Option<Itemized>,
+    pub billing: Option<Box<BillingLink>>,
     pub order_no: OrderNo,
     pub purchase: Purchase,
     pub announcement: WebhookEvent,

@@ -6,11 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{Evidence, Evident, Notice, Resumption, WebhookEvent};
 use crate::model::{
-    payments::Progress,
+    billing::SubscriptionEvent,
+    orders::Topic,
+    payments::{Mandate, Progress},
     refunds::{DisputeOutcome, RefundFact, RefundNotice},
     values::{
         AlertKey, AttemptRef, CaseKey, ClaimKey, Day, DayKey, Digest, DisputeRef, EventId, EventKey, OrderNo, RefundNo,
-        SessionNo, Source, Target, TaskKey, Timestamp,
+        SessionNo, Source, SubscriptionNo, Target, TaskKey, Timestamp,
     },
 };
 
@@ -216,6 +218,59 @@ pub enum Work {
         #[serde(rename = "events")]
         events: Vec<EventKey>,
     },
+    /// Does whatever time brings about for the subscription, until it ends. It makes no call.
+    #[serde(rename = "run_subscription")]
+    #[strum_discriminants(strum(serialize = "run_subscription"))]
+    RunSubscription {
+        #[serde(rename = "subscription_no")]
+        subscription_no: SubscriptionNo,
+    },
+    /// Sends one of a subscription's webhooks.
+    #[serde(rename = "deliver_subscription")]
+    #[strum_discriminants(strum(serialize = "deliver_subscription"))]
+    DeliverSubscription {
+        #[serde(rename = "event")]
+        event: Box<SubscriptionEvent>,
+    },
+    /// Prepares a charge, makes it, and asks about it until its outcome is known.
+    #[serde(rename = "charge_mandate")]
+    #[strum_discriminants(strum(serialize = "charge_mandate"))]
+    ChargeMandate(Box<ChargeWork>),
+    /// Asks for the mandate that a paid session has saved.
+    #[serde(rename = "fetch_mandate")]
+    #[strum_discriminants(strum(serialize = "fetch_mandate"))]
+    FetchMandate {
+        #[serde(rename = "order_no")]
+        order_no: OrderNo,
+        #[serde(rename = "session")]
+        session: SessionNo,
+    },
+    /// Has the channel forget a mandate.
+    #[serde(rename = "release_mandate")]
+    #[strum_discriminants(strum(serialize = "release_mandate"))]
+    ReleaseMandate {
+        #[serde(rename = "subscription_no")]
+        subscription_no: SubscriptionNo,
+        #[serde(rename = "mandate")]
+        mandate: Mandate,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ChargeWork {
+    #[serde(rename = "order_no")]
+    pub order_no: OrderNo,
+    /// Its place among the subscription's charges.
+    #[serde(rename = "serial")]
+    pub serial: u32,
+    #[serde(rename = "mandate")]
+    pub mandate: Mandate,
+    /// Its turn at the account.
+    #[serde(rename = "turn_at")]
+    pub turn_at: Timestamp,
+    /// Once it has been prepared, its session. From then on money may have moved.
+    #[serde(rename = "session")]
+    pub session: Option<SessionNo>,
 }
 
 impl Work {
@@ -225,8 +280,31 @@ impl Work {
 
     /// The webhook's id, if this work delivers one.
     pub fn event_id(&self) -> Option<String> {
-        let Self::Deliver { order_no, announcement: webhook } = self else { return None };
-        Some(webhook.id(order_no))
+        match self {
+            Self::Deliver { order_no, announcement: webhook } => Some(webhook.id(order_no)),
+            Self::DeliverSubscription { event } => Some(event.id.clone()),
+            _ => None,
+        }
+    }
+
+    /// The webhook's type, if this work delivers one.
+    pub fn topic(&self) -> Option<Topic> {
+        match self {
+            Self::Deliver { announcement: webhook, .. } => Some(webhook.news.topic()),
+            Self::DeliverSubscription { event } => Some(event.topic),
+            _ => None,
+        }
+    }
+
+    /// The subscription that it belongs to, unless it belongs to one of its orders.
+    pub fn subscription_no(&self) -> Option<&SubscriptionNo> {
+        match self {
+            Self::RunSubscription { subscription_no } | Self::ReleaseMandate { subscription_no, .. } => {
+                Some(subscription_no)
+            }
+            Self::DeliverSubscription { event } => Some(&event.subscription_no),
+            _ => None,
+        }
     }
 
     /// The key is made from what the work is about, so queueing the same work twice makes one task.
@@ -255,6 +333,15 @@ impl Work {
             Self::VerifyRefund { refund_no, reported, .. } => key(format_args!("{refund_no}:{}", reported.refund)),
             Self::QueryDispute { source, dispute, reported } => {
                 key(format_args!("{}:{dispute}:{}", source.account, reported.map_or("open", <&str>::from)))
+            }
+            Self::RunSubscription { subscription_no } => key(format_args!("{subscription_no}")),
+            Self::DeliverSubscription { event } => {
+                TaskKey::deliver_subscription(&event.subscription_no, event.sequence)
+            }
+            Self::ChargeMandate(charge) => key(format_args!("{}:{}", charge.order_no, charge.serial)),
+            Self::FetchMandate { order_no, session } => key(format_args!("{order_no}:{session}")),
+            Self::ReleaseMandate { mandate, .. } => {
+                key(format_args!("{}:{}", mandate.source.account, mandate.reference))
             }
             Self::WakeEvents { id, .. } => key(format_args!("{id}")),
             Self::WatchOutage { target } => key(format_args!("{target}")),
@@ -322,6 +409,10 @@ impl TaskKey {
         Self::new(TaskKind::Deliver, format_args!("{order_no}:{sequence}"))
     }
 
+    pub(crate) fn deliver_subscription(no: &SubscriptionNo, sequence: u32) -> Self {
+        Self::new(TaskKind::DeliverSubscription, format_args!("{no}:{sequence}"))
+    }
+
     pub fn send_refund(refund_no: &RefundNo) -> Self {
         Self::new(TaskKind::SendRefund, format_args!("{refund_no}"))
     }
@@ -343,7 +434,7 @@ impl TaskKey {
 impl TaskKind {
     fn role(self) -> Role {
         match self {
-            Self::WatchAccount | Self::CloseDay => Role::NeverFinishes,
+            Self::WatchAccount | Self::CloseDay | Self::RunSubscription => Role::NeverFinishes,
             Self::OpenCase | Self::Page | Self::ReportDispute | Self::Notify => Role::TellsAPerson,
             Self::Deliver
             | Self::ReprocessEvent
@@ -361,6 +452,10 @@ impl TaskKind {
             | Self::WakeEvents
             | Self::WatchOutage
             | Self::ResumeTasks
+            | Self::DeliverSubscription
+            | Self::ChargeMandate
+            | Self::FetchMandate
+            | Self::ReleaseMandate
             | Self::AccountForRefund => Role::Ordinary,
         }
     }

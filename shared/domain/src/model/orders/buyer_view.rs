@@ -160,7 +160,7 @@ fn paid_status(order: &Order, payment: &Payment) -> BuyerStatus {
     match dispute_of(order, &payment.attempt) {
         Some(dispute) if dispute.outcome.is_some() => BuyerStatus::ChargedBack,
         Some(_) => BuyerStatus::Disputed,
-        None if order.paying_session().is_none() => BuyerStatus::Free,
+        None if payment.collected.minor() == 0 && order.price().minor() == 0 => BuyerStatus::Free,
         None if payment.found_refunded || refunded == Refunded::Fully => BuyerStatus::Refunded,
         None if refunded == Refunded::Partly => BuyerStatus::PartlyRefunded,
         None => BuyerStatus::Paid,

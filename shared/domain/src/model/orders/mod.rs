@@ -2,6 +2,7 @@
 
 mod awaited;
 mod basket;
+mod billing;
 mod buyer_view;
 mod label;
 mod order;
@@ -10,6 +11,7 @@ mod topic;
 
 pub use awaited::*;
 pub use basket::*;
+pub use billing::*;
 pub use buyer_view::*;
 pub use label::*;
 pub use order::*;

@@ -1,11 +1,14 @@
 //! An order is one purchase and all that has happened to it. It is stored as one item, so one read gives a consistent
 //! picture.
 
-use std::ops::{Index, IndexMut, Range};
+use std::{
+    ops::{Index, IndexMut, Range},
+    time::Duration,
+};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Awaited, Discount, Itemized, Names, OrderLine, PricedLine, Terms, Topic};
+use super::{Awaited, BillingLink, Discount, Itemized, Names, OrderLine, PricedLine, Terms, Topic};
 use crate::model::{
     payments::{Attempt, FailureKind, OpeningFailure, Session, SessionHandle, Stage},
     refunds::{Dispute, DisputeOutcome, Refund},
@@ -72,6 +75,8 @@ pub struct Order {
     /// The first of the transfers that are being added up, while they fall short of the price.
     #[serde(rename = "part_payment", default, skip_serializing_if = "Option::is_none")]
     pub part_payment: Option<(SessionNo, AttemptRef)>,
+    #[serde(rename = "billing", default, skip_serializing_if = "Option::is_none")]
+    pub billing: Option<Box<BillingLink>>,
 }
 
 /// What the business system asked for. It never changes.
@@ -187,6 +192,7 @@ impl Order {
             discount: None,
             terms: Terms::default(),
             part_payment: None,
+            billing: None,
         }
     }
 
@@ -211,6 +217,16 @@ impl Order {
             discount_minor: self.discount.as_ref().map_or(0, |discount| minor(&discount.amounts)),
             promotion_code: self.discount.as_ref().map(|discount| discount.code.clone()),
         }
+    }
+
+    /// Until when the session may be offered.
+    pub fn deadline_of(&self, session: &Session) -> Timestamp {
+        session.ends_at.unwrap_or(self.expires_at).min(self.expires_at)
+    }
+
+    /// The deadline of a session that opens now, if that is not the order's. A renewal order lasts for weeks.
+    pub(crate) fn own_deadline(&self, now: Timestamp, order_ttl: Duration) -> Option<Timestamp> {
+        Some(now + order_ttl).filter(|end| self.billing.is_some() && *end < self.expires_at)
     }
 
     /// `None` while it is unpaid, and if it needed no money.

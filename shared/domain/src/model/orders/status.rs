@@ -102,7 +102,7 @@ impl Order {
     pub fn offer(&self, now: Timestamp) -> Option<Offer> {
         let session = self.newest_session()?;
         let Stage::Opened { render, expires_at, .. } = &session.stage else { return None };
-        let mut offer = Offer { render: render.clone()?, expires_at: self.expires_at.min(*expires_at) };
+        let mut offer = Offer { render: render.clone()?, expires_at: self.deadline_of(session).min(*expires_at) };
         if let (Render::CryptoAddress { amount, .. }, Some(smallest), Some(PartPaid { owed, .. })) =
             (&mut offer.render, session.smallest_part, self.part_paid())
         {
@@ -140,7 +140,8 @@ impl Order {
                 session.attempts.iter().filter(|attempt| attempt.part_of.is_none()).map(|attempt| &attempt.reference);
             let others =
                 wholes.filter(move |attempt| !self.is_paid_by(session.no, attempt) && Some(*attempt) != gathering);
-            others.filter_map(move |attempt| Some((session, attempt, session.collected_by(attempt)?)))
+            let amounts = others.filter_map(move |attempt| Some((session, attempt, session.collected_by(attempt)?)));
+            amounts.filter(|(session, _, collected)| session.price.minor() > 0 || collected.minor() > 0)
         })
     }
 

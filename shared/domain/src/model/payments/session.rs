@@ -41,12 +41,35 @@ pub struct Session {
     /// If the address is this order's alone, so that its transfers add up: the smallest transfer that is seen.
     #[serde(rename = "smallest_part", default, skip_serializing_if = "Option::is_none")]
     pub smallest_part: Option<Money>,
+    #[serde(rename = "purpose", default, skip_serializing_if = "Purpose::is_one_time")]
+    pub purpose: Purpose,
+    /// Its own deadline, if that is not its order's.
+    #[serde(rename = "ends_at", default, skip_serializing_if = "Option::is_none")]
+    pub ends_at: Option<Timestamp>,
     /// Why the channel did not open it, where that is known.
     #[serde(rename = "failure", default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<OpeningFailure>,
     /// What the buyer has had us ask the channel, while this was the order's newest session.
     #[serde(rename = "buyer_check", default, skip_serializing_if = "Option::is_none")]
     pub buyer_check: Option<BuyerCheck>,
+}
+
+named_enum! {
+    #[derive(Default)]
+    pub enum Purpose {
+        #[default]
+        OneTime = "one_time",
+        /// The buyer also agrees to later charges. With a price of zero, that is all that they do.
+        SavesMandate = "saves_mandate",
+        /// We charge a mandate, and no buyer sees the session.
+        Charge = "charge",
+    }
+}
+
+impl Purpose {
+    fn is_one_time(&self) -> bool {
+        *self == Self::OneTime
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -136,6 +159,29 @@ named_enum! {
 }
 
 impl Session {
+    /// A one-time session with no attempt.
+    pub fn new(no: SessionNo, source: Source, price: Money, started_at: Timestamp, stage: Stage) -> Self {
+        Self {
+            no,
+            source,
+            price,
+            started_at,
+            stage,
+            watch: PollState::Polling,
+            ending: None,
+            attempts: Vec::new(),
+            seen: 0,
+            confirmed: None,
+            usage: None,
+            slot: None,
+            smallest_part: None,
+            purpose: Purpose::OneTime,
+            ends_at: None,
+            failure: None,
+            buyer_check: None,
+        }
+    }
+
     pub fn reference(&self) -> Option<&SessionRef> {
         match &self.stage {
             Stage::Opened { reference, .. } => Some(reference),
@@ -189,7 +235,11 @@ impl Session {
             Some(Status::Pending) => self.watch != PollState::Done,
             None | Some(Status::ActionRequired | Status::Failed(_) | Status::Succeeded(_)) => false,
         };
-        (self.watch == PollState::Processing && !self.took_money()) || self.has_live_attempt(is_submitted)
+        let awaits_result = match self.purpose {
+            Purpose::Charge => self.watch != PollState::Done,
+            Purpose::OneTime | Purpose::SavesMandate => self.watch == PollState::Processing,
+        };
+        (awaits_result && !self.took_money()) || self.has_live_attempt(is_submitted)
     }
 
     /// Whether it is processing, or has an attempt that may be and whose status we have yet to learn.

@@ -109,6 +109,11 @@ identifiers! {
     /// Our number for a batch of redemption codes.
     BatchNo(32, WORD);
     CounterKey(100, VISIBLE);
+    SubscriptionNo(32, WORD);
+    /// The plans among which a customer has one subscription at a time.
+    Group(64, VISIBLE);
+    /// The channel's id for a saved card or a signed agreement, or for the customer who holds it.
+    MandateRef(255, VISIBLE);
     /// A short machine-readable code or name. It is never a message.
     ErrorCode(64, NAME);
     /// The channel's id for a session.
@@ -194,6 +199,19 @@ impl PromotionCode {
     /// The form in which it is stored and compared.
     pub fn folded(&self) -> Self {
         Self(self.0.to_ascii_uppercase().into())
+    }
+}
+
+impl SubscriptionNo {
+    /// It holds 100 bits of `random`.
+    pub fn random(random: u128) -> Self {
+        Self(OrderPrefix("sub".into()).order_no(random).0)
+    }
+}
+
+impl From<Sku> for Group {
+    fn from(sku: Sku) -> Self {
+        Self(sku.0)
     }
 }
 

@@ -3,6 +3,7 @@
 mod day;
 mod failure;
 mod ids;
+mod interval;
 mod money;
 mod names;
 mod source;
@@ -13,6 +14,7 @@ mod time;
 pub use day::*;
 pub use failure::*;
 pub use ids::*;
+pub use interval::*;
 pub use money::*;
 pub(crate) use names::named_enum;
 pub use source::*;

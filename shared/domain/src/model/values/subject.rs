@@ -1,11 +1,12 @@
 //! What a claim, a task, a case, an event or a webhook belongs to.
 
-use super::OrderNo;
+use super::{OrderNo, SubscriptionNo};
 
 /// The owner of an item. The store files the item under it, and the console shows it there.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Subject {
     Order(OrderNo),
+    Subscription(SubscriptionNo),
 }
 
 impl Subject {
@@ -13,6 +14,7 @@ impl Subject {
     pub fn order_no(&self) -> Option<&OrderNo> {
         match self {
             Self::Order(order_no) => Some(order_no),
+            Self::Subscription(_) => None,
         }
     }
 }

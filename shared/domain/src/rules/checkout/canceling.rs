@@ -17,15 +17,21 @@ pub enum Cancellation {
 
 /// Stops offering the order. Its sessions are still polled, because a buyer may pay one regardless.
 pub fn cancel_order(draft: &mut Draft<'_>, order_no: &OrderNo, token: FencingToken) -> Result<Cancellation, Halt> {
-    let mut order = draft.order_as_subject(order_no)?;
+    let order = draft.order_as_subject(order_no)?;
     if !order.is_pending() {
         // Our own token means that the commit went through, and only the reply was lost.
         let is_own = order.closure == Some(Closure::Canceled(token));
         return Ok(if is_own { Cancellation::Canceled } else { Cancellation::NotPending });
     }
+    if order.billing.is_some() {
+        return Err(Refusal::ActionNotAllowed("this order belongs to a subscription: cancel that").into());
+    }
+    cancel_pending(draft, order, token).map(|()| Cancellation::Canceled)
+}
+
+pub(crate) fn cancel_pending(draft: &mut Draft<'_>, mut order: Order, token: FencingToken) -> Result<(), Halt> {
     draft.note(Ruling::OrderCanceled);
     order.closure = Some(Closure::Canceled(token));
     deliveries::queue_webhook(draft, &mut order, WebhookPayload::OrderCanceled);
-    saving::save(draft, order)?;
-    Ok(Cancellation::Canceled)
+    saving::save(draft, order)
 }

@@ -13,7 +13,7 @@ pub fn stock(draft: &mut Draft<'_>, products: &[Product]) -> Result<(), Halt> {
     Ok(())
 }
 
-/// A product to add or replace. Each of the last three that is `None` stays as it is stored.
+/// A product to add or replace. Each optional field that is `None` stays as it is stored.
 #[derive(Debug, Clone)]
 pub struct ProductChange {
     pub sku: Sku,
@@ -23,14 +23,25 @@ pub struct ProductChange {
     pub names: Option<Names>,
     pub listed: Option<bool>,
     pub open_price: Option<Vec<PriceRange>>,
+    /// `Some(None)` makes it a product that is sold once.
+    pub every: Option<Option<Interval>>,
+    pub trial: Option<Option<Interval>>,
+    pub group: Option<Group>,
 }
 
 impl ProductChange {
     pub fn applied_to(&self, stored: Option<&Product>) -> Result<Product, InvalidProduct> {
-        let Self { sku, name, prices, active, names, listed, open_price } = self.clone();
+        let Self { sku, name, prices, active, names, listed, open_price, every, trial, group } = self.clone();
         let names = names.or(stored.map(|stored| stored.names.clone())).unwrap_or_default();
         let unlisted = listed.map_or(stored.is_some_and(|stored| stored.unlisted), |listed| !listed);
         let open_price = open_price.or(stored.map(|stored| stored.open_price.clone())).unwrap_or_default();
-        Product { sku, name, prices, active, names, unlisted, open_price }.checked()
+        let kept = stored.and_then(|stored| stored.recurrence.clone()).filter(|_| every != Some(None));
+        let recurrence = Recurrence::of(
+            &sku,
+            every.unwrap_or(kept.as_ref().map(|kept| kept.every)),
+            trial.unwrap_or(kept.as_ref().and_then(|kept| kept.trial)),
+            group.or(kept.map(|kept| kept.group)),
+        )?;
+        Product { sku, name, prices, active, names, unlisted, open_price, recurrence }.checked()
     }
 }

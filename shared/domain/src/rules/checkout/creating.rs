@@ -137,7 +137,7 @@ fn unsaved_order(
     Ok(order)
 }
 
-fn terms_of(policy: &Policy, basket: &Basket) -> Result<Terms, Refusal> {
+pub(crate) fn terms_of(policy: &Policy, basket: &Basket) -> Result<Terms, Refusal> {
     if let Some(unknown) = basket.allowed_methods.iter().find(|method| routing::accounts_of(policy, method).is_empty())
     {
         return Err(Refusal::UnknownAllowedMethod(unknown.clone()));
@@ -171,7 +171,7 @@ fn finalize_new_order(draft: &mut Draft<'_>, order: &mut Order, new: &NewOrder, 
 }
 
 /// Makes a new order the subject, and lets it be found by its reference and its customer.
-pub(super) fn label(draft: &mut Draft<'_>, order: &Order) {
+pub(crate) fn label(draft: &mut Draft<'_>, order: &Order) {
     draft.set_subject(Some(Subject::Order(order.no.clone())));
     let Purchase { biz_ref, customer_id, customer_email, .. } = &order.purchase;
     for text in [biz_ref, customer_id, customer_email].into_iter().flatten() {

@@ -8,7 +8,7 @@ use crate::{
     model::*,
     rules::{
         effects::{caps, cases, idempotency, outages, ownership, saving},
-        payments::polling,
+        payments::{polling, success},
     },
 };
 
@@ -44,7 +44,7 @@ pub fn retry(
     if let Some(receipt) = idempotency::admit(draft, caller)? {
         return Ok(Started::Repeat(receipt));
     }
-    let order = draft.order_as_subject(order_no)?;
+    let mut order = draft.order_as_subject(order_no)?;
     if let Some(no) = being_opened_by(&order, caller) {
         return Ok(Started::Opening(Box::new(order), no));
     }
@@ -56,6 +56,20 @@ pub fn retry(
     }
     if order.sessions.len() >= MAX_SESSIONS {
         return Err(Refusal::TooManySessions.into());
+    }
+    let (account, price) = routing::candidates(draft.policy, choice, &order)?[0];
+    if price.minor() == 0 && choice.purpose_at(account, &order) != Purpose::SavesMandate {
+        if account.saves_mandates() {
+            return Err(
+                Refusal::BadOrder("render_type: must be redirect, so that the card can be saved".to_owned()).into()
+            );
+        }
+        order.prices.sort_by_key(|other| *other != price);
+        order.billing.iter_mut().for_each(|link| link.chosen = Some(account.source.channel.clone()));
+        success::pay_with_nothing(draft, &mut order, "free")?;
+        let receipt = RequestResult::Paid(order.no.clone());
+        idempotency::remember(draft, caller, receipt.clone(), None);
+        return saving::save(draft, order).map(|()| Started::Repeat(receipt));
     }
     let route = routing::route(draft, choice, &order, &[])?;
     Ok(begin_opening(draft, caller, order, route))
@@ -100,25 +114,11 @@ fn being_opened_by(order: &Order, caller: &Caller) -> Option<SessionNo> {
 /// Adds the session to the order as `Opening`, and queues its first poll.
 pub(super) fn begin_opening(draft: &mut Draft<'_>, caller: &Caller, mut order: Order, route: Route) -> Started {
     let no = order.next_session();
-    let Route { source, price, usage, slot, smallest_part } = route;
+    let Route { source, price, usage, slot, smallest_part, purpose } = route;
     let deadline = draft.now + draft.policy.timing.http_timeout + OPENING_SLACK;
-    order.sessions.push(Session {
-        no,
-        source,
-        price,
-        started_at: draft.now,
-        stage: Stage::Opening { token: caller.token, deadline },
-        watch: PollState::Polling,
-        ending: None,
-        attempts: Vec::new(),
-        seen: 0,
-        confirmed: None,
-        usage,
-        slot,
-        smallest_part,
-        failure: None,
-        buyer_check: None,
-    });
+    let session = Session::new(no, source, price, draft.now, Stage::Opening { token: caller.token, deadline });
+    let ends_at = order.own_deadline(draft.now, draft.policy.timing.order_ttl);
+    order.sessions.push(Session { usage, slot, smallest_part, purpose, ends_at, ..session });
     polling::start(draft, &order, no);
     idempotency::remember(draft, caller, RequestResult::ChannelFailed(order.no.clone()), Some(deadline));
     draft.put(order.clone());
@@ -145,7 +145,8 @@ pub fn record_opening(
     let receipt = match (&order[no].stage, opened) {
         (Stage::Opened { .. }, _) if !order.is_pending() => RequestResult::Overtaken(order.no.clone()),
         (Stage::Opened { expires_at, .. }, Some(opened)) => {
-            let offer = Offer { render: opened.render.clone(), expires_at: order.expires_at.min(*expires_at) };
+            let offer =
+                Offer { render: opened.render.clone(), expires_at: order.deadline_of(&order[no]).min(*expires_at) };
             // After a part payment, the order's own offer asks only for the rest.
             let offer = order.offer(draft.now).filter(|_| order[no].smallest_part.is_some()).unwrap_or(offer);
             RequestResult::Offered(order.no.clone(), offer)

@@ -64,6 +64,7 @@ fn too_large() -> Refusal {
 fn only_line(draft: &Draft<'_>, purchase: &Purchase) -> Result<OrderLine, Halt> {
     let product = draft.read_unchecked::<Product>(&purchase.sku)?;
     let product = product.filter(|product| product.active).ok_or(Refusal::ProductNotFound)?;
+    refuse_plan(&product, "sku")?;
     if product.prices.is_empty() {
         return Err(Refusal::BadOrder(
             "sku: this product has an open price, so give it in items with an amount_minor".to_owned(),
@@ -80,11 +81,17 @@ fn lines_of(draft: &mut Draft<'_>, items: &[BasketItem]) -> Result<Vec<OrderLine
     let mut lines = Vec::new();
     for (index, (item, product)) in items.iter().zip(products).enumerate() {
         let product = product.filter(|product| product.active).ok_or(Refusal::LineNotFound(index))?;
+        refuse_plan(&product, &format!("items[{index}].sku"))?;
         let unit_prices = unit_prices(&product, item.unit_price)
             .map_err(|problem| Refusal::BadOrder(format!("items[{index}].amount_minor: {problem}")))?;
         lines.push(line(product, &unit_prices, item.quantity).map_err(|_| too_large())?);
     }
     Ok(lines)
+}
+
+fn refuse_plan(product: &Product, field: &str) -> Result<(), Refusal> {
+    let refusal = |_| Err(Refusal::BadOrder(format!("{field}: this product is a plan, so create a subscription")));
+    product.recurrence.as_ref().map_or(Ok(()), refusal)
 }
 
 fn unit_prices(product: &Product, named: Option<Money>) -> Result<Vec<Money>, String> {

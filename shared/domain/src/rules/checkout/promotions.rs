@@ -17,7 +17,7 @@ pub fn put(draft: &mut Draft<'_>, promotions: &[Promotion]) -> Result<(), Halt> 
 }
 
 /// Lowers the order's prices, and drops any currency that the promotion has no amount in.
-pub(super) fn apply(draft: &mut Draft<'_>, order: &mut Order, code: &PromotionCode) -> Result<(), Halt> {
+pub(crate) fn apply(draft: &mut Draft<'_>, order: &mut Order, code: &PromotionCode) -> Result<(), Halt> {
     let not_valid = |why| Halt::from(Refusal::PromotionNotValid(why));
     let promotion =
         draft.read_unchecked::<Promotion>(&code.folded())?.filter(|promotion| promotion.is_running(draft.now));
@@ -52,7 +52,7 @@ pub(super) fn apply(draft: &mut Draft<'_>, order: &mut Order, code: &PromotionCo
     Ok(())
 }
 
-pub(super) const NO_AMOUNT: &str = "it has no amount in the currency that the order would be paid in";
+pub(crate) const NO_AMOUNT: &str = "it has no amount in the currency that the order would be paid in";
 
 fn step_minor(policy: &Policy, currency: Currency) -> u64 {
     policy.accounts.iter().map(|account| account.chargeable_in(currency).step_minor).max().unwrap_or(1)

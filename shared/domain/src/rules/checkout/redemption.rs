@@ -77,8 +77,13 @@ pub struct Redemption {
     pub metadata: Option<String>,
 }
 
-/// Spends the code, and gives its paid order.
-pub fn redeem(draft: &mut Draft<'_>, caller: &Caller, redemption: &Redemption) -> Result<Order, Halt> {
+/// Spends the code, and gives its paid order. `for_plan` makes that order if the product is a plan.
+pub(crate) fn redeem(
+    draft: &mut Draft<'_>,
+    caller: &Caller,
+    redemption: &Redemption,
+    for_plan: impl FnOnce(&mut Draft<'_>, &OrderNo, Purchase, &Product) -> Result<Order, Halt>,
+) -> Result<Order, Halt> {
     match idempotency::admit(draft, caller)? {
         Some(RequestResult::Paid(order_no)) => return read_paid(draft, &order_no),
         Some(_) => return Err(Refusal::IdempotencyConflict.into()),
@@ -106,7 +111,12 @@ pub fn redeem(draft: &mut Draft<'_>, caller: &Caller, redemption: &Redemption) -
             draft.note(Ruling::CodeRedeemed);
             counters::add_one(draft, &counters::any_shard(&Counter::of_batch(&batch.no), &order_no))?;
             draft.put(RedemptionCode { spent: Some(Spending { order_no: order_no.clone(), customer }), ..code });
-            create_paid(draft, order_no, purchase)?
+            // A code that has been handed out is honoured even if its product is no longer on sale.
+            let product = draft.read_unchecked::<Product>(&purchase.sku)?.ok_or(Refusal::ProductNotFound)?;
+            match product.recurrence {
+                Some(_) => for_plan(draft, &order_no, purchase, &product)?,
+                None => create_paid(draft, order_no, purchase, product)?,
+            }
         }
         _ => return Err(Refusal::CodeNotValid.into()),
     };
@@ -118,13 +128,16 @@ fn read_paid(draft: &Draft<'_>, order_no: &OrderNo) -> Result<Order, Halt> {
     Ok(draft.read_unchecked(order_no)?.ok_or(Refusal::OrderNotFound)?)
 }
 
-/// A code that has been handed out is honoured even if its product is no longer on sale.
-fn create_paid(draft: &mut Draft<'_>, order_no: OrderNo, purchase: Purchase) -> Result<Order, Halt> {
-    let product = draft.read_unchecked::<Product>(&purchase.sku)?.ok_or(Refusal::ProductNotFound)?;
-    let taken = draft.policy.accounts.iter().flat_map(|account| &account.currencies);
+/// The product's first currency that an account takes.
+pub(crate) fn usual_currency(policy: &Policy, product: &Product) -> Result<Currency, Refusal> {
+    let taken = policy.accounts.iter().flat_map(|account| &account.currencies);
     let priced = taken.filter_map(|currency| Money::find(&product.prices, *currency)).next();
     let priced = priced.or(product.prices.first().copied()).or(product.open_price.first().map(|range| range.min));
-    let nothing = Money::zero(priced.ok_or(Refusal::ProductNotFound)?.currency());
+    priced.map(Money::currency).ok_or(Refusal::ProductNotFound)
+}
+
+fn create_paid(draft: &mut Draft<'_>, order_no: OrderNo, purchase: Purchase, product: Product) -> Result<Order, Halt> {
+    let nothing = Money::zero(usual_currency(draft.policy, &product)?);
     let mut order = Order::new(order_no, product.name, vec![nothing], purchase, draft.now..draft.now);
     creating::label(draft, &order);
     success::pay_with_nothing(draft, &mut order, "code")?;

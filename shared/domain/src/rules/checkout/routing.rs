@@ -34,6 +34,12 @@ impl Choice {
         }
     }
 
+    /// A subscription's order saves a mandate where the channel's own page can ask for the buyer's consent.
+    pub fn purpose_at(&self, account: &Account, order: &Order) -> Purpose {
+        let can_save = account.traits.keeps_mandates && self.render_type_at(account) == Ok(RenderType::Redirect);
+        if can_save && order.billing.is_some() { Purpose::SavesMandate } else { Purpose::OneTime }
+    }
+
     /// The first of the account's render types that suits this choice.
     pub fn render_type_at(&self, account: &Account) -> Result<RenderType, Refusal> {
         let mut refusal = Refusal::UnsupportedRenderType;
@@ -54,6 +60,7 @@ pub(crate) struct Route {
     pub usage: Option<UsageKey>,
     pub slot: Option<Slot>,
     pub smallest_part: Option<Money>,
+    pub purpose: Purpose,
 }
 
 /// The accounts behind a method, in order of preference, disabled ones included.
@@ -76,6 +83,10 @@ pub fn candidates<'a>(
             return Some(Refusal::ActionNotAllowed(
                 "method: the order is paid in part, and this would ask for all of it",
             ));
+        }
+        let needs_mandate = order.billing.as_ref().is_some_and(|link| link.role == OrderRole::NewMandate);
+        if needs_mandate && choice.purpose_at(account, order) != Purpose::SavesMandate {
+            return Some(Refusal::ActionNotAllowed("method: it cannot be saved for later charges"));
         }
         check_total(account, *price).err().filter(|_| order.terms.is_custom_total)
     };
@@ -178,6 +189,9 @@ pub(crate) fn list_price(policy: &Policy, currency: Option<Currency>, order: &Or
 /// amount.
 pub(crate) fn route(draft: &mut Draft<'_>, choice: &Choice, order: &Order, tried: &[Source]) -> Result<Route, Halt> {
     let mut candidates = candidates(draft.policy, choice, order)?;
+    // A session for no money is of use only where it saves a mandate.
+    candidates
+        .retain(|(account, price)| price.minor() > 0 || choice.purpose_at(account, order) == Purpose::SavesMandate);
     let alike = candidates.iter().filter(|(_, price)| *price == candidates[0].1).count();
     rank(draft, choice, order, &mut candidates[..alike])?;
     candidates[..alike].sort_by_key(|(account, _)| choice.failing.contains(&account.source.account));
@@ -198,6 +212,7 @@ pub(crate) fn route(draft: &mut Draft<'_>, choice: &Choice, order: &Order, tried
                 price,
                 usage: caps::take(draft, account, order, price)?,
                 slot,
+                purpose: choice.purpose_at(account, order),
                 smallest_part: is_by_address.then(|| account.chargeable_in(price.currency()).min),
             });
         }

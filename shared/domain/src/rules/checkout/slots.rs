@@ -84,19 +84,23 @@ pub(crate) fn reserve(
 ) -> Result<Option<Slot>, Halt> {
     let slots = Slots { source, pool, price };
     let session = order.next_session();
-    if let Some((slot, held)) = own_slot(draft, &slots, order)? {
-        draft.note(Ruling::SlotKept);
-        draft.put(Reservation { session, ..held });
-        return Ok(Some(slot));
-    }
     let mut cursor = cursor::read(draft, source)?;
-    let Some(slot) = search(draft, &slots, &cursor, order)? else { return Ok(None) };
-    let from = draft.now - CLOCK_SKEW;
-    let until = order.expires_at + pool.hold;
+    let (slot, from) = match own_slot(draft, &slots, order)? {
+        Some((slot, held)) => {
+            draft.note(Ruling::SlotKept);
+            (slot, held.from)
+        }
+        None => match search(draft, &slots, &cursor, order)? {
+            Some(slot) => (slot, draft.now - CLOCK_SKEW),
+            None => return Ok(None),
+        },
+    };
+    let deadline = order.own_deadline(draft.now, draft.policy.timing.order_ttl).unwrap_or(order.expires_at);
+    let until = deadline + pool.hold;
     draft.put(Reservation { key: slots.key(&slot), order_no: order.no.clone(), session, from, until });
     if pool.matching == Matching::Address {
         let read_until = cursor.in_use.entry(slot.address.clone()).or_insert(draft.now);
-        *read_until = (order.expires_at + cursor::READ_PAST_DEADLINE).max(*read_until);
+        *read_until = (deadline + cursor::READ_PAST_DEADLINE).max(*read_until);
     }
     draft.put(cursor);
     Ok(Some(slot))

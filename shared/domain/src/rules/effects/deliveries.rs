@@ -1,7 +1,10 @@
 //! Webhooks to the business system, and the order in which they are sent.
 
 use super::scheduling::{self, Step, Verdict};
-use crate::{Draft, Halt, model::*};
+use crate::{
+    Draft, Halt,
+    model::{billing::Subscription, *},
+};
 
 /// Queues a webhook, unless the order has no business system or the system does not want this type. Gives `Pending` if
 /// one was queued.
@@ -92,7 +95,13 @@ pub(crate) fn next_step(draft: &mut Draft<'_>, order_no: &OrderNo, webhook: &Web
     } else {
         None
     };
-    let delivery = Delivery { itemized, order_no: order.no, purchase: order.purchase, announcement: webhook.clone() };
+    let delivery = Delivery {
+        itemized,
+        billing: order.billing,
+        order_no: order.no,
+        purchase: order.purchase,
+        announcement: webhook.clone(),
+    };
     Ok(Step::Call(OutboundCall::Deliver(Box::new(delivery))))
 }
 
@@ -150,8 +159,19 @@ fn set_fulfillment(order: &mut Order, webhook: &WebhookEvent, fulfillment: Fulfi
     }
 }
 
-pub(crate) fn max_tries(draft: &Draft<'_>, order_no: &OrderNo) -> Result<u32, Halt> {
-    let system = draft.read_unchecked::<Order>(order_no)?.and_then(|order| order.purchase.system);
-    let subscription = system.and_then(|system| draft.policy.systems.get(&system));
-    Ok(subscription.map_or(DEFAULT_DELIVERY_TRIES, |subscription| subscription.max_tries))
+/// How often a webhook to this target is tried.
+pub(crate) fn max_tries(draft: &Draft<'_>, target: Option<Target>) -> u32 {
+    let policy = if let Some(Target::System(name)) = target { draft.policy.systems.get(&name) } else { None };
+    policy.map_or(DEFAULT_DELIVERY_TRIES, |policy| policy.max_tries)
+}
+
+/// The `deliver_subscription` task. Its events need no order, because each carries the whole view and its sequence.
+pub(crate) fn subscription_step(draft: &Draft<'_>, event: &SubscriptionEvent) -> Result<Step, Halt> {
+    let subscription = draft.read_unchecked::<Subscription>(&event.subscription_no)?;
+    let Subscription { purchase, group, .. } = subscription.ok_or(Refusal::SubscriptionNotFound)?;
+    Ok(Step::Call(OutboundCall::DeliverSubscription(Box::new(SubscriptionDelivery {
+        event: event.clone(),
+        purchase,
+        group,
+    }))))
 }

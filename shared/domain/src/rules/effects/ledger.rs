@@ -67,7 +67,9 @@ fn movements(order: &Order, now: Timestamp) -> Vec<Entry> {
         for (attempt, success) in session.attempts.iter().filter_map(|one| Some((&one.reference, one.success()?))) {
             let kind = if order.is_paid_by(session.no, attempt) { EntryKind::Payment } else { EntryKind::Surplus };
             let taken = entry(ClaimKey::attempt(channel, attempt), kind, success.collected, attempt.as_str());
-            entries.push(Entry { at: success.paid_at.unwrap_or(now), ..taken });
+            // A session that only saves a mandate succeeds with nothing.
+            let is_money = session.price.minor() > 0 || success.collected.minor() > 0;
+            entries.extend(is_money.then(|| Entry { at: success.paid_at.unwrap_or(now), ..taken }));
 
             let was_paid_out = |refund: &&Refund| refund.has_succeeded() || refund.was_reversed();
             for refund in order.refunds_of(session.no, attempt).filter(was_paid_out) {

@@ -34,10 +34,6 @@ fn watch_key(target: &Target) -> TaskKey {
     Work::WatchOutage { target: target.clone() }.key()
 }
 
-fn topic_of(task: &Task) -> Option<Topic> {
-    if let Work::Deliver { announcement: webhook, .. } = &task.work { Some(webhook.news.topic()) } else { None }
-}
-
 /// Records that a call to the target has failed. `task` is `None` for a call that a request made.
 pub(crate) fn note_failure(
     draft: &mut Draft<'_>,
@@ -47,7 +43,7 @@ pub(crate) fn note_failure(
 ) -> Result<(), Halt> {
     let last = draft.read_unchecked::<Outage>(&target.key())?;
     let key = task.map(|task| task.work.key());
-    let topic = task.and_then(topic_of);
+    let topic = task.and_then(|task| task.work.topic());
     let mut outage = match last {
         Some(last) if topic.is_some_and(|topic| last.refused_topics.contains(&topic)) => return Ok(()),
         Some(mut last) if key.as_ref().is_some_and(|key| last.excused.contains(key)) => {
@@ -106,7 +102,7 @@ fn suspect(
 /// Records that a target which may have been down has answered the job's call.
 pub(crate) fn note_answer(draft: &mut Draft<'_>, target: &Target, task: &Task, job: &Job) -> Result<(), Halt> {
     if let Some(mut outage) = draft.read_unchecked::<Outage>(&target.key())? {
-        outage.refused_topics.retain(|topic| Some(*topic) != topic_of(task));
+        outage.refused_topics.retain(|topic| Some(*topic) != task.work.topic());
         draft.put(outage);
     }
     let Some(mut outage) = open_outage(draft, target)?.filter(|outage| job.claimed_at >= outage.changed_at) else {
@@ -195,8 +191,9 @@ pub(crate) fn finish_probe(draft: &mut Draft<'_>, target: &Target, reply: &Reply
 fn watch_system(draft: &mut Draft<'_>, mut outage: Outage) -> Result<Verdict, Halt> {
     let witness = outage.witness.as_ref().map(|key| draft.read::<Task>(key)).transpose()?.flatten();
     let retry_cap = draft.policy.timing.retry_cap;
-    let is_telling =
-        |task: &Task| !task.is_finished() && topic_of(task).is_none_or(|topic| !outage.refused_topics.contains(&topic));
+    let is_telling = |task: &Task| {
+        !task.is_finished() && task.work.topic().is_none_or(|topic| !outage.refused_topics.contains(&topic))
+    };
     let next = match witness.filter(is_telling) {
         Some(task) => {
             outage.cause = task.last_error.clone().unwrap_or(outage.cause);

@@ -1,14 +1,16 @@
 //! Saving an order. Every rule that changes its money or its sessions saves it here, so that none can forget what must
 //! follow.
 
-use super::{caps, cases, counters, ledger, scheduling, waiting};
+use super::{caps, cases, counters, ledger, periods, scheduling, waiting};
 use crate::{Draft, Halt, model::*};
 
 /// Stores the order, with the ledger entries, tasks and wake-ups that its changes call for.
 pub(crate) fn save(draft: &mut Draft<'_>, mut order: Order) -> Result<(), Halt> {
     let before = draft.order(&order.no)?;
     ledger::enter_changes(draft, &before, &order)?;
-    withdraw_offers(draft, &mut order);
+    let newest = order.newest_session().filter(|_| order.is_pending()).map(|session| session.no);
+    withdraw_offers(draft, &mut order, newest);
+    periods::follow_order(draft, &before, &order)?;
     caps::release_unpaid(draft, &mut order)?;
     counters::follow_order(draft, &mut order)?;
     if before.is_pending() && !order.is_pending() {
@@ -33,13 +35,12 @@ fn hold_short_payment(draft: &mut Draft<'_>, order: &Order) {
     }
 }
 
-/// At most one session is on offer. The others are closed at the channel where that can be done.
-fn withdraw_offers(draft: &mut Draft<'_>, order: &mut Order) {
-    let newest = order.newest_session().filter(|_| order.is_pending()).map(|session| session.no);
+/// Stops offering every session but `kept`, and has them closed at the channel where that can be done.
+pub(crate) fn withdraw_offers(draft: &mut Draft<'_>, order: &mut Order, kept: Option<SessionNo>) {
     for session in &mut order.sessions {
         let payable = session.is_payable();
         let Stage::Opened { render, .. } = &mut session.stage else { continue };
-        if (payable && Some(session.no) == newest) || render.take().is_none() {
+        if (payable && Some(session.no) == kept) || render.take().is_none() {
             continue;
         }
         if payable && draft.policy.traits(&session.source).closes_sessions {

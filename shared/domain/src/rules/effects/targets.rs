@@ -2,7 +2,10 @@
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
-use crate::{Draft, Halt, model::*};
+use crate::{
+    Draft, Halt,
+    model::{billing::Subscription, *},
+};
 
 /// `None` for a task that no outage can hold up.
 pub(crate) fn of(draft: &Draft<'_>, work: &Work) -> Result<Option<Target>, Halt> {
@@ -11,6 +14,12 @@ pub(crate) fn of(draft: &Draft<'_>, work: &Work) -> Result<Option<Target>, Halt>
         Work::Deliver { order_no, .. } => {
             return Ok(order(order_no)?.and_then(|order| order.purchase.system).map(Target::System));
         }
+        Work::DeliverSubscription { event } => {
+            let subscription = draft.read_unchecked::<Subscription>(&event.subscription_no)?;
+            return Ok(subscription.and_then(|subscription| subscription.purchase.system).map(Target::System));
+        }
+        Work::ChargeMandate(charge) => Some(charge.mandate.source.clone()),
+        Work::ReleaseMandate { mandate, .. } => Some(mandate.source.clone()),
         Work::WatchOutage { target } => return Ok(Some(target.clone())),
         Work::QueryAttempt { source, .. }
         | Work::QueryRefund { source, .. }
@@ -18,6 +27,7 @@ pub(crate) fn of(draft: &Draft<'_>, work: &Work) -> Result<Option<Target>, Halt>
         | Work::WatchAccount { source } => Some(source.clone()),
         Work::QuerySession { order_no, session, .. }
         | Work::PollSession { order_no, session, .. }
+        | Work::FetchMandate { order_no, session }
         | Work::CloseSession { order_no, session } => order(order_no)?.map(|order| order[*session].source.clone()),
         Work::ConfirmRefund { order_no, refund_no }
         | Work::SendRefund { order_no, refund_no, .. }
@@ -27,6 +37,7 @@ pub(crate) fn of(draft: &Draft<'_>, work: &Work) -> Result<Option<Target>, Halt>
         Work::ReprocessEvent { event } => draft.read_unchecked::<Event>(event)?.map(awaited_account),
         Work::Reconcile { day } => draft.read_unchecked::<Reconciliation>(day)?.map(|check| check.source),
         Work::ExpireOrder { .. }
+        | Work::RunSubscription { .. }
         | Work::CloseDay { .. }
         | Work::AccountForRefund { .. }
         | Work::ReportDispute { .. }

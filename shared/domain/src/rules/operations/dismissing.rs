@@ -7,6 +7,7 @@ use crate::{
     Draft, Halt,
     model::*,
     rules::{
+        billing::{charging, mandates},
         effects::{deliveries, outages, saving, targets},
         payments::polling,
         reconciliation::run,
@@ -41,6 +42,9 @@ fn check_dismissible(draft: &Draft<'_>, task: &Task) -> Result<(), Halt> {
         TaskState::Succeeded(_) | TaskState::Withdrawn(_) => "the task is finished",
         TaskState::Leased { .. } => "the task is running: try again in a moment",
         _ if account_has_gone => return Ok(()),
+        _ if task.work.kind() == TaskKind::RunSubscription => {
+            "the subscription needs this task until it ends: cancel that"
+        }
         _ if task.work.kind().never_finishes() => {
             "the account needs this task for as long as it is configured: retry it"
         }
@@ -87,6 +91,8 @@ fn settle(draft: &mut Draft<'_>, work: &Work) -> Result<(), Halt> {
             }
             Ok(())
         }),
+        Work::ChargeMandate(charge) => charging::dismiss(draft, charge),
+        Work::FetchMandate { order_no, session } => mandates::keep(draft, order_no, *session, None),
         Work::Reconcile { day } => run::abandon(draft, day),
         Work::WatchOutage { target } => outages::abandon(draft, target),
         Work::QuerySession { .. }
@@ -99,6 +105,9 @@ fn settle(draft: &mut Draft<'_>, work: &Work) -> Result<(), Halt> {
         | Work::WatchAccount { .. }
         | Work::CloseDay { .. }
         | Work::WakeEvents { .. }
+        | Work::RunSubscription { .. }
+        | Work::DeliverSubscription { .. }
+        | Work::ReleaseMandate { .. }
         | Work::ResumeTasks(_)
         | Work::ReportDispute { .. }
         | Work::OpenCase { .. }

@@ -29,6 +29,13 @@ pub fn redeliver(draft: &mut Draft<'_>, event_id: &str) -> Result<Task, Halt> {
 /// The task that delivers the webhook with this id. An id of the form `evt_<order>_<sequence>` finds the event with that
 /// sequence too, if no event has it as its own.
 pub fn delivery_of(draft: &mut Draft<'_>, event_id: &str) -> Result<Task, Halt> {
+    if let Some((no, sequence)) = SubscriptionEvent::place_of(event_id)
+        && let Some(task) = draft.read::<Task>(&TaskKey::deliver_subscription(&no, sequence))?
+    {
+        return Ok(Some(task)
+            .filter(|task| task.work.event_id().as_deref() == Some(event_id))
+            .ok_or(Refusal::TaskNotFound)?);
+    }
     let order_no = Delivery::order_of(event_id).ok_or(Refusal::TaskNotFound)?;
     let events = draft.read_unchecked::<Order>(&order_no)?.map_or(0, |order| order.sequence);
     let mut key = Delivery::task_of(event_id);

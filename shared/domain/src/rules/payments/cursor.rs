@@ -85,10 +85,11 @@ pub(crate) fn follow(
     if !stored.is_some_and(is_soon_enough) {
         scan_now(draft, source)?;
     }
-    if !order.is_pending() || cursor.clear_to >= order.expires_at {
+    let deadline = order.deadline_of(&order[no]);
+    if !order.is_pending() || cursor.clear_to >= deadline {
         return Ok(None);
     }
-    draft.put(Cursor { busy_until: cursor.busy_until.max(order.expires_at), ..cursor });
+    draft.put(Cursor { busy_until: cursor.busy_until.max(deadline), ..cursor });
     let next = draft.now + scheduling::gap(draft, poll_after, task.waits.saturating_sub(1));
-    Ok(Some(Verdict::Again(if draft.now < order.expires_at { order.expires_at } else { next })))
+    Ok(Some(Verdict::Again(if draft.now < deadline { deadline } else { next })))
 }

@@ -28,7 +28,7 @@ pub(crate) fn add(
         return Ok(Outcome::Ignored);
     };
     let short = case_key(&order[no], &first);
-    if total.covers(order[no].price) {
+    if total.covers(order[no].price) && !success::is_unwanted(draft, order)? {
         if first != *attempt {
             draft.note(Ruling::PartsAddedUp);
             cases::close(draft, &short, "later transfers have made up the price")?;

@@ -3,7 +3,7 @@
 use crate::{
     Draft, Halt,
     model::*,
-    rules::effects::{cases, deliveries, scheduling},
+    rules::effects::{cases, deliveries, periods, scheduling},
 };
 
 /// Applies the channel's report that one of the session's attempts succeeded.
@@ -20,7 +20,11 @@ pub(crate) fn apply_success(
         .with_status(Some(&Status::Succeeded(*success)));
     let claim = ClaimKey::attempt(&order[no].source.channel, attempt);
 
-    let surplus = surplus_reason(order, no, success);
+    let rival = if order.payment.is_none() { periods::rival(draft, order)? } else { None };
+    let is_lapsed_change = order.payment.is_none() && periods::is_lapsed_change(draft, order)?;
+    let surplus =
+        surplus_reason(order, no, success, is_lapsed_change).or(rival.as_ref().map(|_| Reason::DuplicatePayment));
+    let evidence = evidence.with_any("other_subscription_no", rival.as_ref());
     let is_surplus = surplus.is_some() && !order.is_paid_by(no, attempt);
     if let Some(stored) = order[no].attempt_mut(attempt).filter(|_| is_surplus) {
         stored.refunded_at_channel |= refunded > Refunded::Nothing;
@@ -47,6 +51,11 @@ pub(crate) fn apply_success(
         attempt.status = Some(Status::Succeeded(*success));
     }
     match surplus {
+        // A mandate that nobody wants any more is no money, and needs no person.
+        Some(_) if order[no].purpose == Purpose::SavesMandate && success.collected.minor() == 0 => {
+            scheduling::queue(draft, Work::FetchMandate { order_no: order.no.clone(), session: no });
+            Ok(Outcome::Ignored)
+        }
         None => accept(draft, order, no, attempt, success, refunded).map(|()| Outcome::Applied),
         // The money is real, so it is recorded. Only a person can say whose it is.
         Some(reason) => {
@@ -58,11 +67,16 @@ pub(crate) fn apply_success(
     }
 }
 
+/// Whether the order's subscription has no use for a payment, although the order has not been canceled.
+pub(crate) fn is_unwanted(draft: &mut Draft<'_>, order: &Order) -> Result<bool, Halt> {
+    Ok(periods::is_lapsed_change(draft, order)? || periods::rival(draft, order)?.is_some())
+}
+
 /// Why a success cannot pay the order, if it cannot. The first reason is a double payment.
-fn surplus_reason(order: &Order, no: SessionNo, success: &Success) -> Option<Reason> {
+fn surplus_reason(order: &Order, no: SessionNo, success: &Success, is_lapsed_change: bool) -> Option<Reason> {
     if order.payment.is_some() {
         Some(Reason::DuplicatePayment)
-    } else if order.status() == OrderStatus::Canceled {
+    } else if order.status() == OrderStatus::Canceled || is_lapsed_change {
         Some(Reason::PaidAfterCancel)
     } else if !success.covers(order[no].price) {
         Some(Reason::AmountMismatch)
@@ -83,6 +97,8 @@ pub(crate) fn accept(
     let collected = order[no].collected_by(attempt).unwrap_or(success.collected);
     order.part_payment.take_if(|(_, first)| first == attempt);
     let paid_at = success.paid_at.unwrap_or(draft.now);
+    // A refund leaves a subscription running, whether we hear of it before its payment or after.
+    periods::grant(draft, order, Some(no), paid_at)?;
     let found_refunded = refunded == Refunded::Fully;
     let mut fulfillment = Fulfillment::None;
     if found_refunded {
@@ -112,6 +128,7 @@ pub(crate) fn accept(
 pub(crate) fn pay_with_nothing(draft: &mut Draft<'_>, order: &mut Order, how: &str) -> Result<(), Halt> {
     let nothing = Money::zero(order.prices[0].currency());
     let paid_at = draft.now;
+    periods::grant(draft, order, None, paid_at)?;
     let payload = WebhookPayload::PaymentSucceeded {
         price: nothing,
         collected: nothing,

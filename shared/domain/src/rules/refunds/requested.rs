@@ -34,7 +34,7 @@ pub fn request(draft: &mut Draft<'_>, caller: &Caller, request: &RefundRequest) 
         return Err(Refusal::AnotherSystems.into());
     }
     let Payment { session, attempt, collected, .. } = order.payment.clone().ok_or(Refusal::OrderNotPaid)?;
-    if order.paying_session().is_none() {
+    if order.price().minor() == 0 {
         return Err(Refusal::RefundNotAllowed("the order took no money").into());
     }
     if request.currency.is_some_and(|currency| currency != collected.currency()) {

@@ -2,6 +2,7 @@
 
 mod order;
 mod setup;
+mod subscription;
 
 use std::collections::BTreeMap;
 
@@ -15,6 +16,7 @@ use crate::api::rfc3339;
 
 pub use order::*;
 pub use setup::*;
+pub use subscription::*;
 
 /// The views of those items that are of one kind.
 pub fn all<R: Record, V: for<'a> From<&'a R>>(items: &[Item]) -> Vec<V> {
@@ -54,6 +56,8 @@ pub struct TaskView {
     /// When the task was queued, or last started again.
     pub since: Time,
     pub order_no: Option<OrderNo>,
+    /// Set if it is a subscription's own task, and not one of its orders'.
+    pub subscription_no: Option<SubscriptionNo>,
     /// The webhook's id, if the task delivers one.
     pub event_id: Option<String>,
     pub event_type: Option<Topic>,
@@ -74,11 +78,8 @@ impl From<&Task> for TaskView {
             order_no: task.order_no.clone(),
             note: task.note.clone(),
             event_id: task.work.event_id(),
-            event_type: if let Work::Deliver { announcement: webhook, .. } = &task.work {
-                Some(webhook.news.topic())
-            } else {
-                None
-            },
+            event_type: task.work.topic(),
+            subscription_no: task.work.subscription_no().cloned(),
         }
     }
 }

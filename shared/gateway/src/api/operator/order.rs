@@ -17,6 +17,7 @@ pub struct OrderRow {
     pub biz_system: Option<SystemName>,
     pub biz_ref: Option<String>,
     pub customer: Option<CustomerView>,
+    pub subscription_no: Option<SubscriptionNo>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -41,7 +42,15 @@ impl OrderRow {
     pub fn of(order: &Order, now: Timestamp) -> Self {
         let Purchase { sku, quantity, system, biz_ref, .. } = order.purchase.clone();
         let customer = CustomerView::of(&order.purchase);
-        Self { view: OrderView::of(order, now), sku, quantity, biz_system: system, biz_ref, customer }
+        Self {
+            view: OrderView::of(order, now),
+            sku,
+            quantity,
+            biz_system: system,
+            biz_ref,
+            customer,
+            subscription_no: order.billing.as_ref().map(|link| link.subscription_no.clone()),
+        }
     }
 }
 

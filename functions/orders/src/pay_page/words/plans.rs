@@ -1,0 +1,195 @@
+//! What the pay page and the portal say of subscriptions, in both languages.
+
+use paylatch_domain::model::{CalendarUnit, Interval};
+
+/// `{}` stands for an amount or a name. `{date}`, `{card}` and `{every}` stand for what they say.
+pub struct PlanWords {
+    /// A day, a week, a month and a year: each after 1, after a higher count, and after the word for "every".
+    units: [[&'static str; 3]; 4],
+    every: [&'static str; 2],
+    pub free_for: &'static str,
+    pub credit_taken_off: &'static str,
+    pub only_saves: &'static str,
+    pub price: &'static str,
+    pub price_before_discount: &'static str,
+    pub is_charged: &'static str,
+    pub others_renew_by_hand: &'static str,
+    pub renews_by_hand: &'static str,
+    pub how_to_cancel: &'static str,
+    pub trial_begun: &'static str,
+    pub card_saved: &'static str,
+    pub title: &'static str,
+    pub incomplete: &'static str,
+    pub trialing: &'static str,
+    pub active: &'static str,
+    pub past_due: &'static str,
+    pub ending: &'static str,
+    pub ended: &'static str,
+    pub will_charge: &'static str,
+    pub is_being_charged: &'static str,
+    pub will_try_again: &'static str,
+    pub was_declined: &'static str,
+    pub pay_by: &'static str,
+    pub pay_from: &'static str,
+    pub is_overdue: &'static str,
+    pub next_is_free: &'static str,
+    pub start_by_paying: &'static str,
+    pub will_not_renew: &'static str,
+    pub change_is_open: &'static str,
+    pub next_plan: &'static str,
+    pub access_until: &'static str,
+    pub access_ended: &'static str,
+    pub your_card: &'static str,
+    pub pay_now: &'static str,
+    pub change_card: &'static str,
+    pub add_card: &'static str,
+    pub cancel: &'static str,
+    pub resume: &'static str,
+    pub cancel_later: &'static str,
+    pub cancel_now: &'static str,
+    pub confirm_cancel: &'static str,
+    pub payments: &'static str,
+    pub refunded: &'static str,
+    pub disputed: &'static str,
+    pub dates_in_utc: &'static str,
+    pub did_not_work: &'static str,
+    pub link_expired: &'static str,
+    pub link_not_valid: &'static str,
+    pub unavailable: &'static str,
+}
+
+impl PlanWords {
+    fn unit(&self, unit: CalendarUnit) -> [&'static str; 3] {
+        let [day, week, month, year] = self.units;
+        match unit {
+            CalendarUnit::Day => day,
+            CalendarUnit::Week => week,
+            CalendarUnit::Month => month,
+            CalendarUnit::Year => year,
+        }
+    }
+
+    /// Such as "7 days".
+    pub fn length(&self, Interval { count, unit }: Interval) -> String {
+        let [one, several, _] = self.unit(unit);
+        format!("{count} {}", if count == 1 { one } else { several })
+    }
+
+    /// Such as "every month", or "every 3 months".
+    pub fn every(&self, interval: Interval) -> String {
+        let ([before_unit, before_length], [.., bare]) = (self.every, self.unit(interval.unit));
+        if interval.count == 1 {
+            format!("{before_unit}{bare}")
+        } else {
+            format!("{before_length}{}", self.length(interval))
+        }
+    }
+}
+
+pub const ENGLISH: PlanWords = PlanWords {
+    units: [["day", "days", "day"], ["week", "weeks", "week"], ["month", "months", "month"], ["year", "years", "year"]],
+    every: ["every ", "every "],
+    free_for: "Free for {}.",
+    credit_taken_off: "{} of unused time has been taken off. A new period starts when you pay.",
+    only_saves: "This only saves a card for later renewals. An unpaid renewal is then charged to it.",
+    price: "The subscription costs {} {every}.",
+    price_before_discount: "Without the discount, the subscription costs {} {every}.",
+    is_charged: "With {}, your card is saved and charged for each period until you cancel.",
+    others_renew_by_hand: "With the other methods, you pay for each period yourself.",
+    renews_by_hand: "Nothing is charged by itself: you pay for each period yourself.",
+    how_to_cancel: "You can cancel at any time in your account at the shop.",
+    trial_begun: "Your free trial has begun",
+    card_saved: "Your card is saved",
+    title: "Your subscription",
+    incomplete: "Not paid yet",
+    trialing: "Free trial",
+    active: "Active",
+    past_due: "Renewal is due",
+    ending: "Canceled",
+    ended: "Ended",
+    will_charge: "{} will be charged to {card} on {date}.",
+    is_being_charged: "{} is being charged to {card}.",
+    will_try_again: "The charge of {} was declined. {card} will be tried again on {date}, or you can pay now.",
+    was_declined: "The charge of {} was declined, and will not be tried again. Pay now to go on.",
+    pay_by: "The next period costs {}. Nothing is charged by itself, so pay by {date} to go on.",
+    pay_from: "You can pay here from {date}.",
+    is_overdue: "{} is due. Nothing is charged by itself, so pay now to go on.",
+    next_is_free: "The period that starts on {date} costs nothing.",
+    start_by_paying: "It starts once its first order is complete.",
+    will_not_renew: "It will not renew.",
+    change_is_open: "A change of plan is waiting for its payment.",
+    next_plan: "Your plan then changes to {}.",
+    access_until: "You have access until {date}.",
+    access_ended: "Your access ended on {date}.",
+    your_card: "your saved card",
+    pay_now: "Pay now",
+    change_card: "Change the card",
+    add_card: "Save a card, and renew automatically",
+    cancel: "Cancel the subscription",
+    resume: "Resume the subscription",
+    cancel_later: "It will not renew. You keep your access until {date}, and can resume until then.",
+    cancel_now: "It ends now, and so does your access.",
+    confirm_cancel: "Yes, cancel it",
+    payments: "Payments",
+    refunded: "refunded {}",
+    disputed: "disputed",
+    dates_in_utc: "Dates are in UTC.",
+    did_not_work: "That did not work. This is the subscription as it is now.",
+    link_expired: "This link has expired. Open your subscription from the shop again.",
+    link_not_valid: "This link is not valid. Open your subscription from the shop again.",
+    unavailable: "We cannot show your subscription just now. Please reload in a moment.",
+};
+
+pub const CHINESE: PlanWords = PlanWords {
+    units: [["天", "天", "天"], ["周", "周", "周"], ["个月", "个月", "月"], ["年", "年", "年"]],
+    every: ["每", "每 "],
+    free_for: "免费试用 {}。",
+    credit_taken_off: "已抵扣未使用部分 {}。付款后开始新的周期。",
+    only_saves: "此操作仅保存银行卡用于续费。如有未付的续费，将随即从该卡扣款。",
+    price: "订阅费用为{every} {}。",
+    price_before_discount: "不含优惠的订阅费用为{every} {}。",
+    is_charged: "使用{}支付将保存您的银行卡，并在每个周期自动扣款，直至您取消。",
+    others_renew_by_hand: "使用其他方式则需每个周期自行续费。",
+    renews_by_hand: "不会自动扣款，每个周期需自行续费。",
+    how_to_cancel: "您可以随时在商家的账户页面取消订阅。",
+    trial_begun: "免费试用已开始",
+    card_saved: "银行卡已保存",
+    title: "我的订阅",
+    incomplete: "尚未付款",
+    trialing: "免费试用中",
+    active: "生效中",
+    past_due: "待续费",
+    ending: "已取消",
+    ended: "已结束",
+    will_charge: "将于 {date} 从 {card} 扣款 {}。",
+    is_being_charged: "正在从 {card} 扣款 {}。",
+    will_try_again: "{} 扣款失败。将于 {date} 再次从 {card} 扣款，您也可以立即支付。",
+    was_declined: "{} 扣款失败，且不会再次尝试。请立即支付以继续订阅。",
+    pay_by: "下一周期费用为 {}。不会自动扣款，请在 {date} 前续费。",
+    pay_from: "{date} 起可在此续费。",
+    is_overdue: "应付 {}。不会自动扣款，请立即续费。",
+    next_is_free: "自 {date} 起的周期免费。",
+    start_by_paying: "完成首笔订单后订阅即生效。",
+    will_not_renew: "订阅不会再续费。",
+    change_is_open: "套餐变更正在等待付款。",
+    next_plan: "届时套餐将变更为{}。",
+    access_until: "您可使用至 {date}。",
+    access_ended: "使用权已于 {date} 结束。",
+    your_card: "已保存的银行卡",
+    pay_now: "立即支付",
+    change_card: "更换银行卡",
+    add_card: "保存银行卡并自动续费",
+    cancel: "取消订阅",
+    resume: "恢复订阅",
+    cancel_later: "订阅将不再续费。您可使用至 {date}，此前可随时恢复。",
+    cancel_now: "订阅及使用权将立即结束。",
+    confirm_cancel: "确认取消",
+    payments: "付款记录",
+    refunded: "已退款 {}",
+    disputed: "有争议",
+    dates_in_utc: "日期以 UTC 为准。",
+    did_not_work: "操作未成功。以下为订阅的当前状态。",
+    link_expired: "链接已过期，请从商家页面重新打开订阅。",
+    link_not_valid: "链接无效，请从商家页面重新打开订阅。",
+    unavailable: "暂时无法显示订阅，请稍后刷新。",
+};
