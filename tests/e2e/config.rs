@@ -32,7 +32,11 @@ async fn a_bad_config_names_the_file_the_key_and_the_mend_and_never_a_secret() {
         ("https://gateway", "http://pay.example.com", "public_url: must start with https://"),
         ("public_url", "order_prefix = \"far-too-long\"\npublic_url", "order_prefix: must be 1 to 8"),
         ("myapp://paid", "https://x.example/path", "allowed_origins[1]: must be an origin"),
-        ("\"2h\"", "\"2 days\"", "timing.order_ttl: must be a whole number and ms, s, m or h"),
+        ("\"2h\"", "\"2 months\"", "timing.order_ttl: must be a whole number and ms, s, m, h or d"),
+        ("[timing]", "[billing]\nretry_after = [\"3d\", \"1d\"]\n[timing]", "billing.retry_after: must be"),
+        ("[timing]", "[billing]\ngrace = \"15d\"\n[timing]", "billing.end_after: must be"),
+        ("\"retired\"", "\"retired\"\nevery = \"monthly\"", "products[1].every: must be a count"),
+        ("\"retired\"", "\"retired\"\ntrial = \"7 days\"", "products[1]: trial and group are for a plan"),
         ("\"60s\"", "\"0s\"", "timing.lease: must be"),
         ("[\"clink\"]", "[\"paypal\"]", "methods.card: there is no channel `paypal`: use one of clink"),
         ("card =", "fake =", "methods.fake: this name is taken"),
@@ -113,7 +117,7 @@ async fn init_writes_fresh_secrets_once_and_every_commented_setting_is_valid() {
     }
     assert_eq!(
         outcome(command).await,
-        (true, "paylatch.toml is valid. Accounts: 5. Systems: 1. Products: 2.\n".into())
+        (true, "paylatch.toml is valid. Accounts: 5. Systems: 1. Products: 3.\n".into())
     );
 }
 

@@ -55,6 +55,7 @@ async fn every_stored_row_opens_whole_under_its_key_and_is_still_found() {
         "format-1/rows-with-session-notes.jsonl",
         "format-2/rows.jsonl",
         "format-2/rows-of-codes-and-baskets.jsonl",
+        "format-2/rows-of-subscriptions.jsonl",
     ]
     .into_iter()
     .flat_map(lines)
@@ -109,9 +110,18 @@ fn a_stored_announcement_is_sent_with_every_field_that_it_had() {
     let samples = [lines("format-1/webhooks.jsonl"), lines("format-2/webhooks.jsonl")].concat();
     for sample in &samples {
         let (order_no, purchase, announcement) = serde_json::from_value(sample["stored"].clone()).unwrap();
-        let webhook = Webhook::for_delivery(&Delivery { itemized: None, order_no, purchase, announcement });
+        let webhook =
+            Webhook::for_delivery(&Delivery { itemized: None, billing: None, order_no, purchase, announcement });
         keeps(&serde_json::from_slice(&webhook.body).unwrap(), &sample["body"], &webhook.id);
     }
+    let of_subscriptions = lines("format-2/webhooks-of-subscriptions.jsonl");
+    for sample in &of_subscriptions {
+        let (event, purchase, group) = serde_json::from_value(sample["stored"].clone()).unwrap();
+        let pay_url = |order_no: &OrderNo| Some(format!("https://pay.example.com/pay/{order_no}"));
+        let webhook = Webhook::for_subscription(&SubscriptionDelivery { event, purchase, group }, &pay_url);
+        keeps(&serde_json::from_slice(&webhook.body).unwrap(), &sample["body"], &webhook.id);
+    }
+    let samples = [samples, of_subscriptions].concat();
     for topic in Topic::VARIANTS {
         assert!(samples.iter().any(|sample| sample["body"]["event_type"] == json!(topic)), "no sample of {topic:?}");
     }

@@ -15,6 +15,7 @@ const LAYOUT: &[(&str, &[&str])] = &[
             "refunds",
             "orders",
             "checkout",
+            "billing",
             "intake",
             "effects",
             "policy",
@@ -27,7 +28,7 @@ const LAYOUT: &[(&str, &[&str])] = &[
     ),
     (
         "shared/domain/src/rules",
-        &["effects", "payments", "refunds", "checkout", "intake", "reconciliation", "operations", "outbox"],
+        &["effects", "payments", "refunds", "checkout", "billing", "intake", "reconciliation", "operations", "outbox"],
     ),
     ("shared/channels/src", &["transport", "statements", "channel", "adapters", "registry"]),
     ("shared/gateway/src", &["api", "config", "runtime", "outbound", "usecases", "http"]),
@@ -67,7 +68,8 @@ fn imports(root: &str) -> BTreeMap<PathBuf, BTreeSet<PathBuf>> {
         for statement in
             statements.filter(|one| ["crate::", "super::", "self::"].iter().any(|own| one.starts_with(own)))
         {
-            for name in words(statement) {
+            // This names the model's folder, and not the one among the rules.
+            for name in words(&statement.replace("billing::Subscription", "Subscription")) {
                 // Of several files that have the name, take the one whose folders the statement mentions, or a sibling.
                 let nearness = |path: &&PathBuf| {
                     let is_named =

@@ -38,5 +38,6 @@ mod rig;
 mod routing;
 mod selling;
 mod statements;
+mod subscriptions;
 mod table;
 mod template;

@@ -25,7 +25,7 @@ async fn every_event_type_is_described_and_every_reference_leads_somewhere() {
     for topic in Topic::VARIANTS.iter().map(<&str>::from) {
         let body = &document["webhooks"][topic]["post"]["requestBody"]["content"]["application/json"]["schema"]["$ref"];
         assert!(
-            document.pointer(&body.as_str().unwrap()[1..]).unwrap()["properties"]["out_trade_no"].is_object(),
+            document.pointer(&body.as_str().unwrap()[1..]).unwrap()["properties"]["sequence"].is_object(),
             "{topic}"
         );
     }
@@ -46,6 +46,7 @@ async fn each_path_takes_just_its_described_methods_real_ids_fit_its_patterns_an
         "refund_no": refund["refund_no"],
         "key": rig.api.all("cases").await[0]["key"],
         "batch_no": paylatch_domain::model::BatchNo::random(7),
+        "subscription_no": paylatch_domain::model::SubscriptionNo::random(7),
         "method": "clink",
         "account": "main",
         "date": "2026-01-31",

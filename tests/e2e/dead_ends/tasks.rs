@@ -82,8 +82,24 @@ async fn bring_about(market: &Market, kind: TaskKind) -> Option<(Created, &'stat
             ask_channel(market, &order).await;
             (order, "usdt", payload["amount_minor"].as_i64().unwrap())
         }
+        TaskKind::DeliverSubscription | TaskKind::FetchMandate => (market.subscribe("c1").await.1, "stripe", 999),
+        TaskKind::ReleaseMandate => {
+            let (no, order) = market.subscribe_with_card("c1").await;
+            market.api.keyed(&format!("/api/v2/subscriptions/{no}/cancel"), json!({ "when": "now" })).await.data();
+            (order, "stripe", 999)
+        }
+        TaskKind::ChargeMandate => {
+            let (no, _) = market.subscribe_with_card("c1").await;
+            let change = json!({ "plan": "pro_month", "quantity": 3, "when": "now" });
+            let quote = market.api.keyed(&format!("/api/v2/subscriptions/{no}/change"), change).await;
+            (quote.order(), "stripe", quote.data()["amount_minor"].as_i64().unwrap())
+        }
         // These make no call, so they cannot fail.
-        TaskKind::ExpireOrder | TaskKind::CloseDay | TaskKind::AccountForRefund | TaskKind::WakeEvents => return None,
+        TaskKind::ExpireOrder
+        | TaskKind::CloseDay
+        | TaskKind::AccountForRefund
+        | TaskKind::WakeEvents
+        | TaskKind::RunSubscription => return None,
         // These are tried for ever.
         TaskKind::Page | TaskKind::Notify | TaskKind::WatchOutage => return None,
     })
@@ -117,7 +133,11 @@ async fn walk_out_of(kind: TaskKind, is_dismissed: bool) {
     }
     if is_dismissed {
         has(&dismiss().await.data(), json!({ "status": "withdrawn", "note": "seen" }));
-        held_minor += if kind == TaskKind::SendRefund { 500 } else { 0 };
+        held_minor = match kind {
+            TaskKind::SendRefund => held_minor + 500,
+            TaskKind::ChargeMandate => 0,
+            _ => held_minor,
+        };
         // Whatever the task would have found, these two find.
         ask_channel(&market, &order).await;
         check_today(&market, method).await;

@@ -197,3 +197,21 @@ pub async fn today(method: &str) -> paylatch_domain::model::Day {
     tokio::time::sleep(Duration::from_millis(if left < 120_000 { left as u64 + 1000 } else { 0 })).await;
     Day::of(Timestamp(now_ms()), offset)
 }
+
+impl Market {
+    /// A subscription to the monthly plan whose first order is paid by card. Gives its number and that order.
+    pub async fn subscribe(&self, customer: &str) -> (String, Created) {
+        let body = json!({ "plan": "pro_month", "method": "stripe", "trial": false, "customer": { "id": customer } });
+        let opened = self.api.keyed("/api/v2/subscriptions", body).await.data();
+        let order = self.follow(&opened).await;
+        act_and_wait(&self.sandbox.stripe, &order, Act::Pay).await;
+        (opened["subscription_no"].as_str().unwrap().to_owned(), order)
+    }
+
+    /// The same for a gateway whose worker is not running, with the card fetched.
+    pub async fn subscribe_with_card(&self, customer: &str) -> (String, Created) {
+        let (no, order) = self.subscribe(customer).await;
+        assert!(self.run(&format!("fetch_mandate:{}:1", order.no)).await);
+        (no, order)
+    }
+}

@@ -12,7 +12,10 @@ use super::*;
 
 const MAX_ROW_BYTES: usize = 5000;
 /// Fields whose text is a variant's name.
-const CHOICES: [&str; 17] = [
+const CHOICES: [&str; 20] = [
+    "topic",
+    "role",
+    "purpose",
     "notice",
     "scope",
     "state",

@@ -240,7 +240,7 @@ async fn a_change_of_a_product_keeps_the_fields_that_it_leaves_out() {
         &stored("credits").await,
         json!({ "name": "Tokens", "names": { "zh": "充值" }, "listed": false, "open_price": range }),
     );
-    assert_eq!(column(&market.api.get("/api/v2/products").await.data(), "sku"), ["mug", "pro_year"]);
+    assert_eq!(column(&market.api.get("/api/v2/products").await.data(), "sku"), ["mug", "pro_month", "pro_year"]);
     market.api.order(json!({ "items": [{ "sku": "credits", "amount_minor": 100 }], "currency": "USD" })).await;
     assert_eq!(put(json!({ "sku": "credits", "name": "Tokens", "open_price": [] })).await.status, 400);
 

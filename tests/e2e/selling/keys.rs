@@ -102,9 +102,9 @@ async fn the_config_refuses_a_weak_or_shared_key_and_a_bad_open_price_and_never_
         ((API_KEY, "short-key"), "systems[0].api_key: must be at least 24"),
         ((OTHER_KEY, API_KEY), "systems[1].api_key: is also another key"),
         (("\"admin-token\"", "\"sandbox-shop-api-key-0000\""), "systems[0].api_key: is also"),
-        (("min = \"1\"", "min = \"501\""), "products[2]: open_price must name USD once"),
-        (("min = \"1\"", "min = 1"), "products[2].open_price.USD.min: put the amount in quotes"),
-        (("open_price =", "prices = { USD = \"1\" }\nopen_price ="), "products[2].prices: give either"),
+        (("min = \"1\"", "min = \"501\""), "products[3]: open_price must name USD once"),
+        (("min = \"1\"", "min = 1"), "products[3].open_price.USD.min: put the amount in quotes"),
+        (("open_price =", "prices = { USD = \"1\" }\nopen_price ="), "products[3].prices: give either"),
     ];
     for (edit, cause) in table {
         let document = Document::from_toml(&edited(&config, &[edit]), Path::new("")).unwrap();
