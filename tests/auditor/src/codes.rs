@@ -11,7 +11,7 @@ impl Auditor {
     pub(crate) fn check_codes(&self, view: &OrderView) -> Finding {
         let count = |is_alike: &dyn Fn(&Dossier) -> bool| self.orders.values().filter(|one| is_alike(one)).count();
         let has_code = view.promotion_code.is_some() || view.redeemed_code.is_some();
-        require!(has_code || !view.is_free, "{} was free with no code", view.order_no);
+        require!(has_code || view.role.is_some() || !view.is_free, "{} was free with no code", view.order_no);
         if let Some((code, limit)) =
             view.promotion_code.as_ref().and_then(|code| self.promotion_limits.get_key_value(code))
         {

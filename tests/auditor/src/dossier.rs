@@ -67,7 +67,9 @@ impl Dossier {
         let explains = |(reason, about): &(String, Option<String>)| {
             about.as_ref() == Some(attempt)
                 && match reason.as_str() {
-                    "duplicate_payment" => view.payment.is_some(),
+                    // Another subscription may have taken the place of the order's own.
+                    "duplicate_payment" => view.payment.is_some() || view.role.is_some(),
+                    "paid_after_cancel" if view.role.as_deref() == Some("change") => true,
                     "paid_after_cancel" => view.status == "canceled" || !self.accepted_surplus.is_empty(),
                     "amount_mismatch" | "unmatched_transfer" => *short,
                     _ => false,
@@ -111,6 +113,10 @@ impl Dossier {
                 heard_of("dispute.opened", dispute) && heard_of("dispute.closed", dispute) == *closed,
                 "{dispute} went unheard"
             );
+        }
+        if view.role.as_deref() == Some("new_mandate") {
+            require!(self.heard.is_empty(), "{no} only saves a card, and sent a webhook");
+            return Ok(());
         }
         let heard = self.accepted("payment.succeeded");
         let told = match view.fulfillment.as_str() {

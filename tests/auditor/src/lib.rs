@@ -9,6 +9,7 @@ mod ledger;
 mod outages;
 mod parts;
 mod reversals;
+mod subscriptions;
 #[cfg(test)]
 mod tests;
 
@@ -17,6 +18,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use dossier::Dossier;
 pub use ledger::LedgerRow;
 use outages::Health;
+use subscriptions::History;
+pub use subscriptions::{PaidPeriod, SubscriptionView};
 
 /// A broken promise, in words.
 pub type Finding = Result<(), String>;
@@ -56,6 +59,8 @@ pub struct OrderView {
     pub is_free: bool,
     /// The transfer that it is counting toward its price, while that falls short.
     pub part_payment: Option<String>,
+    /// What it does for its subscription, if it has one: `trial`, `renewal` and so on.
+    pub role: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -90,6 +95,7 @@ pub struct Auditor {
     targets: BTreeMap<String, Health>,
     unmatched: Vec<Charge>,
     promotion_limits: BTreeMap<String, usize>,
+    subscriptions: BTreeMap<String, History>,
 }
 
 /// Cases that buyers and merchants bring about with a truthful channel.
@@ -153,10 +159,6 @@ impl Auditor {
             self.dossier(order_no).accepted_surplus.insert(attempt.to_owned());
         }
         Ok(())
-    }
-
-    pub fn case_reopened(&mut self, key: &str) {
-        self.resolved_cases.remove(key);
     }
 
     /// An operator has had the task run again, so its page no longer excuses anything.
@@ -284,6 +286,7 @@ impl Auditor {
 
     pub fn at_rest(&self, left: &Leftovers) -> Finding {
         self.targets.iter().try_for_each(|(target, health)| health.at_rest(target))?;
+        self.subscriptions_at_rest()?;
         for id in &self.acknowledged {
             require!(left.events.contains_key(id), "{id} was acknowledged and is lost");
         }

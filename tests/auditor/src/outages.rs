@@ -6,12 +6,17 @@ use crate::{Auditor, Finding, require};
 
 /// Calls that fail for this long must reach a person, however many messages are lost and workers die.
 const MUST_ALERT_AFTER_MS: i64 = 3 * 3_600_000;
+/// A task that is failing is tried at least this often. After a longer gap, no work was waiting.
+const LONGEST_GAP_MS: i64 = 2 * 3_600_000;
 
 /// What is known of the calls to one account or business system.
 #[derive(Default)]
 pub(crate) struct Health {
     /// The times of the first and the last call that met its outage.
     down: Option<(i64, i64)>,
+    /// When its present run of failed calls began, and how long the longest run has lasted.
+    failing_since: i64,
+    longest_failing_ms: i64,
     /// A call has also failed outside the outage, which can earn an alert of its own.
     is_flaky: bool,
     /// By key: since when the alert says that calls have failed, and until when its all-clear says.
@@ -25,7 +30,12 @@ impl Auditor {
 
     /// A target has at most one outage in a run.
     pub fn call_met_outage(&mut self, target: &str, now_ms: i64) {
-        self.health(target).down.get_or_insert((now_ms, now_ms)).1 = now_ms;
+        let health = self.health(target);
+        if health.down.is_none_or(|(_, last)| now_ms - last > LONGEST_GAP_MS) {
+            health.failing_since = now_ms;
+        }
+        health.longest_failing_ms = health.longest_failing_ms.max(now_ms - health.failing_since);
+        health.down.get_or_insert((now_ms, now_ms)).1 = now_ms;
     }
 
     pub fn call_failed_alone(&mut self, target: &str) {
@@ -56,7 +66,10 @@ impl Health {
         let Some((first, last)) = self.down else { return Ok(()) };
         let during = self.alerts.values().filter(|(since, ended)| *since <= last && *ended > Some(first)).count();
         require!(during <= 1, "the outage of {target} was alerted twice");
-        require!(during == 1 || last - first < MUST_ALERT_AFTER_MS, "nobody was told of the outage of {target}");
+        require!(
+            during == 1 || self.longest_failing_ms < MUST_ALERT_AFTER_MS,
+            "nobody was told of the outage of {target}"
+        );
         Ok(())
     }
 }

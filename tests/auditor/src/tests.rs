@@ -130,8 +130,7 @@ fn it_finds_an_outage_alerted_twice_never_or_without_its_all_clear() {
     let nothing = Leftovers::default();
     let down_for = |hours: i64| {
         let mut auditor = Auditor::new(false);
-        auditor.call_met_outage("a", 10);
-        auditor.call_met_outage("a", 10 + hours * 3_600_000);
+        (0..=hours).for_each(|hour| auditor.call_met_outage("a", 10 + hour * 3_600_000));
         auditor
     };
     finds(Auditor::new(false).outage_alerted("a", "k", 10), "never had");

@@ -38,6 +38,16 @@ impl World {
         self.within(MINUTE, Step::Buyer(self.buyers.len() - 1, BuyerStep::Act));
     }
 
+    /// A buyer who has been given an order's link. With several tries, most of them pay.
+    pub fn add_buyer_of(&mut self, order_no: OrderNo) {
+        self.add_buyer();
+        let actions_left = self.rng.u8(1..12);
+        self.buyers
+            .last_mut()
+            .into_iter()
+            .for_each(|buyer| (buyer.order_no, buyer.actions_left) = (Some(order_no.clone()), actions_left));
+    }
+
     pub fn buyer_acts(&mut self, index: usize, step: BuyerStep) {
         let buyer = &mut self.buyers[index];
         if let (BuyerStep::Repeat, Some(request)) = (step, buyer.request.clone()) {

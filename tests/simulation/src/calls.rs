@@ -4,12 +4,9 @@ use paylatch_domain::{
     Draft, Halt,
     model::*,
     rules::{
+        billing::gifts,
         checkout::{
-            self, NewOrder, Opened, Started,
-            pricing::Basket,
-            promotions,
-            redemption::{self, Redemption},
-            routing::Choice,
+            self, NewOrder, Opened, Started, pricing::Basket, promotions, redemption::Redemption, routing::Choice,
         },
         intake,
         operations::{
@@ -26,6 +23,7 @@ use paylatch_domain::{
 
 use crate::{
     statements::CheckStep,
+    subscribers::Request,
     workers::Worker,
     world::{MINUTE, Step, World},
 };
@@ -37,6 +35,7 @@ pub enum Call {
     Create(usize, Caller, Box<(NewOrder, Basket)>, Choice),
     EnterCode(OrderNo, &'static str),
     Redeem(Caller, Redemption),
+    Billing(Request),
     Retry(usize, Caller, OrderNo, Choice, bool),
     RecordOpening(usize, Caller, OrderNo, SessionNo, Result<Opened, OpeningFailure>),
     FallBack(Opening, OrderNo, OpeningFailure),
@@ -73,6 +72,7 @@ pub struct Opening {
 pub enum Returned {
     Started(Started),
     RequestResult(RequestResult),
+    ToPay(OrderNo),
     Claimed(Claimed),
     Questions(Vec<Question>),
     Matched(Matched),
@@ -93,7 +93,10 @@ impl Call {
                 checkout::create_basket(draft, caller, &order.0, &order.1, choice).map(Returned::Started)
             }
             Self::EnterCode(order_no, typed) => promotions::enter(draft, order_no, typed).map(|_| Returned::Done),
-            Self::Redeem(caller, request) => redemption::redeem(draft, caller, request).map(|_| Returned::Done),
+            Self::Redeem(caller, request) => gifts::redeem(draft, caller, request).map(|_| Returned::Done),
+            Self::Billing(request) => {
+                request.rule(draft).map(|order_no| order_no.map_or(Returned::Done, Returned::ToPay))
+            }
             Self::Retry(_, caller, no, choice, force) => {
                 checkout::retry(draft, caller, no, choice, *force).map(Returned::Started)
             }
@@ -158,6 +161,7 @@ impl World {
             (Call::Create(buyer, ..) | Call::Retry(buyer, ..) | Call::RecordOpening(buyer, ..), returned) => {
                 self.buyer_hears(buyer, returned);
             }
+            (Call::Billing(request), returned) => self.request_returned(request, returned),
             (Call::BeginCheck(order_no, _), Returned::Questions(questions)) => self.ask_for_buyer(order_no, questions),
             (Call::Receive(event) | Call::SetAside(event), Returned::Done) => {
                 self.auditor.callback_acknowledged(event.id.as_str())

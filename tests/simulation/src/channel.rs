@@ -64,12 +64,18 @@ impl World {
     }
 
     fn new_session(&mut self, source: Source, order_no: OrderNo, price: Money, ours: bool) -> SessionRef {
+        let reference = self.lasting_session(source, order_no, price, ours);
+        self.after(SESSION_LIFE, Step::Channel(ChannelStep::Expire(reference.clone())));
+        reference
+    }
+
+    /// A session that never expires by itself.
+    pub fn lasting_session(&mut self, source: Source, order_no: OrderNo, price: Money, ours: bool) -> SessionRef {
         let reference: SessionRef = id(&format!("S{}", self.serial()));
         let origin = Origin { order_no: Some(order_no), session_no: None, session_ref: Some(reference.clone()) };
         self.channel
             .sessions
             .insert(reference.clone(), Checkout { source, origin, price, ending: None, tries: Vec::new(), ours });
-        self.after(SESSION_LIFE, Step::Channel(ChannelStep::Expire(reference.clone())));
         reference
     }
 
@@ -142,6 +148,33 @@ impl World {
             Outcome::Slow => self.within(5 * DAY, conclude),
             _ => self.within(if challenged { 10 * MINUTE } else { 2 * SECOND }, conclude),
         }
+    }
+
+    pub fn is_open(&self, session: &SessionRef) -> bool {
+        self.channel.sessions[session].ending.is_none()
+    }
+
+    pub fn close_quietly(&mut self, session: &SessionRef) {
+        self.checkout_mut(session).ending = Some(EndingKind::Expired);
+    }
+
+    pub fn only_attempt(&self, session: &SessionRef) -> Option<AttemptAnswer> {
+        self.channel.sessions[session].tries.first().map(|attempt| self.answer_about(attempt))
+    }
+
+    /// The one try of a prepared charge. Now and then a success takes hours.
+    pub fn try_off_session(&mut self, session: &SessionRef, pays: bool) -> Finding {
+        let attempt: AttemptRef = id(&format!("A{}", self.serial()));
+        let new =
+            Try { session: session.clone(), created_at: self.channel_time(), status: Status::Pending, slow: true };
+        self.channel.tries.insert(attempt.clone(), new);
+        self.checkout_mut(session).tries.push(attempt.clone());
+        let conclude = ChannelStep::Conclude(attempt, pays);
+        if pays && self.chance(5) {
+            self.within(DAY, Step::Channel(conclude));
+            return Ok(());
+        }
+        self.channel_acts(conclude)
     }
 
     fn checkout_mut(&mut self, session: &SessionRef) -> &mut Checkout {
@@ -220,7 +253,7 @@ impl World {
     pub fn channel_acts(&mut self, step: ChannelStep) -> Finding {
         match step {
             ChannelStep::Callback(event) => self.invoke(Call::Receive(*event)),
-            ChannelStep::Conclude(attempt, true) => self.collect(&attempt),
+            ChannelStep::Conclude(attempt, true) => self.collect(&attempt)?,
             ChannelStep::Conclude(attempt, false) => self.set_status(&attempt, Status::Failed(Some(id("declined")))),
             ChannelStep::Expire(session) if self.channel.sessions[&session].ending.is_none() => {
                 self.end(&session, EndingKind::Expired)
@@ -246,8 +279,20 @@ impl World {
         Ok(())
     }
 
-    fn collect(&mut self, attempt: &AttemptRef) {
+    fn collect(&mut self, attempt: &AttemptRef) -> Finding {
         let (checkout, short) = (self.checkout_of(attempt), self.chance(3));
+        let session = self.channel.tries[attempt].session.clone();
+        if checkout.price.minor() == 0 {
+            let saved = Success { priced: None, collected: checkout.price, paid_at: Some(self.channel_time()) };
+            self.set_status(attempt, Status::Succeeded(saved));
+            if checkout.ending.is_none() {
+                self.end(&session, EndingKind::Completed);
+            }
+            return Ok(());
+        }
+        if let Some(order_no) = checkout.origin.order_no.as_ref().filter(|_| self.cards.is_charge(&session)) {
+            self.report_mandate_charged(order_no)?;
+        }
         let (priced, collected) = match checkout.price {
             price if short => (None, money(price.minor() - 1, price.currency())),
             price if self.chance(20) => (Some(price), money(166_117, id("INR"))),
@@ -260,7 +305,7 @@ impl World {
         }
         self.set_status(attempt, Status::Succeeded(Success { priced, collected, paid_at: Some(self.channel_time()) }));
         if checkout.ending.is_none() {
-            self.end(&self.channel.tries[attempt].session.clone(), EndingKind::Completed);
+            self.end(&session, EndingKind::Completed);
         }
         let order_no = checkout.origin.order_no.clone();
         let row = MovementKind::Payment { attempt: attempt.clone(), order_no, refunded: None, settled: true };
@@ -272,6 +317,7 @@ impl World {
             collected,
         };
         self.follow_payment(attempt, payment);
+        Ok(())
     }
 
     fn answer_about(&self, attempt: &AttemptRef) -> AttemptAnswer {
@@ -323,6 +369,10 @@ impl World {
             },
             OutboundCall::QueryDispute(_, dispute) => Reply::Dispute(self.disputes[dispute].clone()),
             OutboundCall::Scan(_, request) => Reply::Scan(self.chain.scan(request, self.now)),
+            OutboundCall::FetchMandate(source, session) => self.fetch_mandate(source, session),
+            OutboundCall::PrepareCharge(request) => self.prepare_charge(request),
+            OutboundCall::Charge(_, charge) => self.make_charge(charge)?,
+            OutboundCall::ReleaseMandate(mandate) => self.release_mandate(mandate),
             OutboundCall::Probe(_) => Reply::Accepted,
             other => return Err(format!("the channel was sent {other:?}")),
         })

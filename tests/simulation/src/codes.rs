@@ -24,8 +24,13 @@ impl World {
         self.auditor.promotion_limited(PROMOTION, max_uses);
         self.add_buyer();
 
+        self.preload_codes(id("pro"), &CODES);
+        (0..self.rng.u8(..5)).for_each(|_| self.redeem());
+    }
+
+    pub fn preload_codes(&mut self, sku: Sku, codes: &[&str]) {
         let batch_no: BatchNo = id("batch");
-        let (sku, count, created_at) = (id("pro"), CODES.len() as u32, self.now);
+        let (count, created_at) = (codes.len() as u32, self.now);
         self.preload(CodeBatch {
             no: batch_no.clone(),
             sku,
@@ -36,17 +41,16 @@ impl World {
             created_at,
             revoked_at: None,
         });
-        for code in CODES {
+        for code in codes {
             self.preload(RedemptionCode {
                 hash: SecretCode::typed(code).hash(),
                 batch_no: batch_no.clone(),
                 spent: None,
             });
         }
-        (0..self.rng.u8(..5)).for_each(|_| self.redeem());
     }
 
-    fn preload(&mut self, item: impl Into<Item>) {
+    pub fn preload(&mut self, item: impl Into<Item>) {
         let item = item.into();
         self.table.insert(item.key(), Versioned { version: 1, item });
     }
@@ -79,8 +83,10 @@ impl World {
     pub fn check_uses(&self) -> Finding {
         let counters = Counter::of_promotion(&id(PROMOTION));
         let counted: u64 = counters.iter().filter_map(|key| self.stored::<Counter>(key)).map(|one| one.uses).sum();
-        let holders =
-            self.all::<Order>().filter(|order| order.discount.as_ref().is_some_and(|one| one.is_held)).count();
+        let holders = self
+            .all::<Order>()
+            .filter(|order| order.discount.as_ref().is_some_and(|one| one.is_held && one.code.as_str() == PROMOTION))
+            .count();
         (counted == holders as u64)
             .then_some(())
             .ok_or_else(|| format!("{counted} uses, and {holders} orders hold one"))

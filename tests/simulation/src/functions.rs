@@ -22,6 +22,7 @@ pub struct Invocation {
     call: Call,
     snapshot: Snapshot,
     decided: Option<Decision<Returned>>,
+    decided_at: Timestamp,
     commits: u8,
     /// Whether others get a turn between its steps.
     slow: bool,
@@ -35,8 +36,14 @@ impl fmt::Debug for Invocation {
 
 impl World {
     pub fn invoke(&mut self, call: Call) {
-        let invocation =
-            Invocation { call, snapshot: Snapshot::new(), decided: None, commits: 0, slow: self.chance(30) };
+        let invocation = Invocation {
+            call,
+            snapshot: Snapshot::new(),
+            decided: None,
+            decided_at: self.now,
+            commits: 0,
+            slow: self.chance(30),
+        };
         self.after(Duration::ZERO, Step::Function(Box::new(invocation)));
     }
 
@@ -60,7 +67,7 @@ impl World {
             match decide(&self.policy, &invocation.snapshot, moment, |draft| invocation.call.rule(draft)) {
                 Err(Halt::Refused(refusal)) => return Ok(Some(Returned::Refused(refusal))),
                 Err(Halt::Unread(key)) => self.read(invocation, key),
-                Ok(decision) => invocation.decided = Some(decision),
+                Ok(decision) => (invocation.decided, invocation.decided_at) = (Some(decision), self.now),
             }
             return Ok(None);
         };
@@ -75,7 +82,9 @@ impl World {
             self.note(|| {
                 format!("  {:?}, {:?}", decision.rulings, decision.commit.records::<Task>().collect::<Vec<_>>())
             });
+            self.report_charges(&decision.commit)?;
             self.write(&decision.commit)?;
+            self.report_subscriptions(&invocation.call, &decision.commit, invocation.decided_at)?;
             if self.chance(self.weather.deaths) {
                 return Ok(Some(self.die()));
             }

@@ -3,6 +3,8 @@
 //! Three runs in four have normal weather: callbacks are lost, doubled and reordered, functions die and stall, a channel
 //! or the receiver is down for up to three days, and money comes back. But the channel tells the truth, so no task may
 //! fail. The rest are rough: the channel also contradicts itself, and has faults that its probe does not show.
+//!
+//! One run in ten sells subscriptions, and one in 25 of those lasts two years.
 
 mod buyers;
 mod calls;
@@ -13,12 +15,15 @@ mod disputes;
 mod functions;
 mod idling;
 mod lies;
+mod mandates;
 mod merchant;
 mod operators;
 mod outages;
 mod payouts;
 mod reporting;
+mod reporting_plans;
 mod statements;
+mod subscribers;
 mod tally;
 mod weather;
 mod workers;

@@ -7,7 +7,9 @@ use crate::{tally::Mark, world::World};
 
 fn view(order: &Order) -> OrderView {
     let charge = |session: &Session, attempt: &Attempt| {
-        let collected = session.collected_by(&attempt.reference).filter(|_| attempt.part_of.is_none())?;
+        let collected = session
+            .collected_by(&attempt.reference)
+            .filter(|collected| attempt.part_of.is_none() && collected.minor() > 0)?;
         let refunds = order.refunds_of(session.no, &attempt.reference).filter(|refund| refund.has_succeeded());
         Some(Charge {
             attempt: attempt.reference.to_string(),
@@ -29,6 +31,7 @@ fn view(order: &Order) -> OrderView {
             .iter()
             .filter_map(|refund| Some((refund.biz_ref()?.clone(), refund.status().to_owned())))
             .collect(),
+        role: order.billing.as_ref().map(|link| link.role.to_string()),
         promotion_code: order.discount.as_ref().map(|discount| discount.code.to_string()),
         redeemed_code: order.purchase.biz_ref.clone(),
         is_free: order.payment.is_some() && order.price().minor() == 0,
@@ -68,12 +71,10 @@ impl World {
                 let whole =
                     if let Some(CaseTarget::Surplus(_, first)) = &case.matter { Some(first.as_str()) } else { None };
                 self.auditor.case_resolved(
-                    case.key.as_str(),
+                    &format!("{}, opening {}", case.key, case.earlier_resolutions.len() + 1),
                     order_no.zip(whole).filter(|_| resolution.action == Action::Accept),
                 )?;
-            } else if !case.earlier_resolutions.is_empty() {
-                self.auditor.case_reopened(case.key.as_str());
-            } else {
+            } else if case.earlier_resolutions.is_empty() {
                 self.tally.count(Mark::Case(case.reason));
                 self.auditor.case_opened(order_no, &case.reason.to_string(), attempt)?;
             }
@@ -104,6 +105,9 @@ impl World {
             currency: entry.amount.currency().to_string(),
         };
         self.auditor.at_rest(&self.leftovers())?;
+        if !self.weather.rough {
+            self.cards.all_released()?;
+        }
         self.auditor.ledger_at_rest(&self.all().map(row).collect::<Vec<_>>())
     }
 

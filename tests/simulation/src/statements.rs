@@ -77,10 +77,20 @@ impl World {
         rows
     }
 
+    fn matches_by_address(&self) -> bool {
+        self.policy
+            .accounts
+            .iter()
+            .filter_map(|account| account.pool.as_ref())
+            .any(|pool| pool.matching == Matching::Address)
+    }
+
     /// Leaves the last row out, changes its amount, or adds a payment that was never made.
     fn falsify(&mut self, rows: &mut Vec<Movement>) {
         let Some(last) = rows.pop() else { return };
         match self.rng.u8(..3) {
+            // Where a transfer's address is no longer in use, nothing but its row could show it.
+            0 if matches!(last.what, MovementKind::Transfer(_)) && self.matches_by_address() => rows.push(last),
             0 => {}
             1 => rows.push(Movement { amount: money(last.amount.minor() + 1, last.amount.currency()), ..last }),
             _ => {

@@ -112,6 +112,7 @@ pub fn draw_policy(rng: &mut fastrand::Rng, rough: bool) -> Policy {
         order_prefix: id("pl"),
         region: id("global"),
         timing: Timing { order_ttl: 30 * MINUTE, ..Timing::default() },
+        billing: Billing::default(),
         accounts,
         methods: BTreeMap::new(),
         systems: [(id("shop"), WebhookPolicy { topics: Topic::VARIANTS.to_vec(), max_tries: DEFAULT_DELIVERY_TRIES })]

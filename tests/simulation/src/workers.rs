@@ -115,6 +115,13 @@ impl World {
                 }
                 failure.map_or(Reply::Accepted, Reply::Failed)
             }
+            (OutboundCall::DeliverSubscription(delivery), failure) => {
+                self.report_subscription_event(delivery, failure.is_none())?;
+                if failure.is_none() {
+                    self.subscription_event_accepted(delivery);
+                }
+                failure.map_or(Reply::Accepted, Reply::Failed)
+            }
             (OutboundCall::TellDesk(_), _) => Reply::Accepted,
             (OutboundCall::TellPager(alert), _) => self.alert_arrived(alert).map(|()| Reply::Accepted)?,
             (OutboundCall::Probe(_), _) if self.weather.probe_passes => Reply::Accepted,

@@ -17,9 +17,11 @@ use crate::{
     chain::Chain,
     channel::{Channel, ChannelStep},
     functions::Invocation,
+    mandates::Cards,
     operators::OperatorStep,
     payouts::{PayoutStep, Payouts},
     statements::Statements,
+    subscribers::SubscriberStep,
     tally::Mark,
     weather::{Weather, draw_policy},
     workers::WorkerStep,
@@ -34,6 +36,7 @@ const MAX_STEPS: u32 = 1_000_000;
 #[derive(Debug)]
 pub enum Step {
     Buyer(usize, BuyerStep),
+    Subscriber(SubscriberStep),
     Channel(ChannelStep),
     Function(Box<Invocation>),
     Worker(WorkerStep),
@@ -53,6 +56,9 @@ pub struct World {
     pub policy: Policy,
     pub table: BTreeMap<Key, Versioned>,
     pub channel: Channel,
+    pub cards: Cards,
+    /// In a run that sells subscriptions, when it stops doing so.
+    pub plans_until: Option<Timestamp>,
     pub chain: Chain,
     pub payouts: Payouts,
     pub disputes: BTreeMap<DisputeRef, Dispute>,
@@ -91,6 +97,8 @@ impl World {
             table: [(product.key(), Versioned { version: 1, item: product })].into(),
             now: Timestamp(0),
             channel: Channel::default(),
+            cards: Cards::default(),
+            plans_until: None,
             chain: Chain::default(),
             payouts: Payouts::default(),
             disputes: BTreeMap::new(),
@@ -106,13 +114,16 @@ impl World {
             rng,
             weather,
         };
+        if seed % 10 == 9 {
+            world.sell_plans(if seed % 250 == 9 { 2 * 365 * DAY } else { 40 * DAY });
+        }
         for account in world.policy.accounts.clone().into_iter().filter(|account| account.books.is_some()) {
             world.invoke(Call::KeepDaily(Box::new(account)));
         }
         for _ in 0..world.rng.u8(1..=2) {
             world.add_buyer();
         }
-        if world.chance(25) {
+        if world.chance(25) && world.plans_until.is_none() {
             world.offer_codes();
         }
         if world.policy.accounts[0].traits.shared {
@@ -134,6 +145,7 @@ impl World {
             self.note(|| format!("{step:?}"));
             match step {
                 Step::Buyer(buyer, step) => self.buyer_acts(buyer, step),
+                Step::Subscriber(step) => self.subscriber_acts(step),
                 Step::Channel(step) => self.channel_acts(step)?,
                 Step::Function(invocation) => self.proceed(*invocation)?,
                 Step::Worker(step) => self.worker_acts(step)?,
