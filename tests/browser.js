@@ -6,7 +6,8 @@ import { test } from "node:test";
 
 import { browser, faults } from "./browser/rig.js";
 
-for (const part of ["methods", "devices", "money", "selling", "console"]) await import(`./browser/${part}.js`);
+for (const part of ["methods", "devices", "money", "selling", "subscriptions", "console"])
+  await import(`./browser/${part}.js`);
 
 await test("no page broke its policy, threw, or loaded anything from elsewhere", () => assert.deepEqual(faults, []));
 await browser.close();

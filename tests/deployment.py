@@ -18,6 +18,7 @@ import boto3
 PAYLATCH, API, SANDBOX, CONFIG = sys.argv[1:]
 STACK = "paylatch-sandbox"
 TOKEN = "sandbox-admin-token"
+API_KEY = "sandbox-shop-api-key-0000"
 ENDPOINT = os.environ["AWS_ENDPOINT_URL"]
 tries = []
 
@@ -99,6 +100,13 @@ def told_twice(order_no, event_type):
     assert len(set(ids())) == 1, ids()
 
 
+def edit_item(key, edit):
+    row = aws("dynamodb").get_item(TableName=STACK, Key={"pk": {"S": key}}, ConsistentRead=True)["Item"]
+    document = json.loads(row["doc"]["S"])
+    edit(document)
+    aws("dynamodb").put_item(TableName=STACK, Item=row | {"doc": {"S": json.dumps(document)}})
+
+
 def configure():
     """Before the first push, the gateway says what to run."""
     assert "no configuration yet: run `paylatch config push`" in call(f"{API}/healthz")
@@ -133,6 +141,30 @@ def operate():
     day = ["--account", "clink-sandbox", "--date", time.strftime("%F", time.gmtime()), "--timeout", "180"]
     assert " matched" in run(PAYLATCH, "reconcile", "--url", API, "--token", TOKEN, *day)
     assert logged("committed") and not logged("AccessDenied")
+
+
+def renew():
+    """A subscription saves its card, and is charged again once its period is over."""
+
+    def keyed(path, fields=None):
+        body = None if fields is None else json.dumps(fields).encode()
+        return json.loads(call(f"{API}/api/v2/{path}", body, {"authorization": f"Bearer {API_KEY}"}))["data"]
+
+    def view():
+        return keyed(f"subscriptions/{number}")
+
+    opened = keyed("subscriptions", {"plan": "pro_month", "method": "stripe", "trial": False, "customer": {"id": "c1"}})
+    number = opened["subscription_no"]
+    call(opened["session"]["payload"]["url"] + "?outcome=pay", b"")
+    until("the card", lambda: "VISA 4242" in call(keyed(f"subscriptions/{number}/portal", {})["url"]))
+    # A deployed gateway has no clock to move, so the stored period is ended instead.
+    ended_ms = int(time.time() * 1000)
+    edit_item(f"subscription#{number}", lambda item: item["periods"][0]["dates"].update(end=ended_ms))
+    run(PAYLATCH, "tasks", "retry", f"run_subscription:{number}", "--url", API, "--token", TOKEN)
+    until("the renewal", lambda: view()["status"] == "active")
+    assert [order["paid_amount_minor"] for order in keyed("orders?customer_id=c1")] == [999, 999]
+    assert [one["plan"] for one in keyed("entitlements?customer_id=c1")] == ["pro_month"]
+    assert not logged("AccessDenied")
 
 
 def sweep():
@@ -178,7 +210,7 @@ def replace_one_function():
     demo()
 
 
-for step in [configure, demo, refund, operate, sweep, alarm, update, replace_one_function]:
+for step in [configure, demo, refund, operate, renew, sweep, alarm, update, replace_one_function]:
     print(step.__doc__, flush=True)
     try:
         step()
