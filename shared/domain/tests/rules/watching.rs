@@ -377,3 +377,27 @@ fn an_order_from_before_a_change_to_matching_by_address_is_still_watched() {
         assert!(request.addresses.unwrap().contains(&slot.address));
     }
 }
+
+#[test]
+fn a_transfer_after_a_short_payment_has_been_sent_back_gets_a_case_of_its_own_whatever_became_of_the_refund() {
+    for outcome in [None, Some(Action::Dismiss)] {
+        let mut world = watched(1);
+        world.policy.accounts[2].pool.as_mut().unwrap().matching = Matching::Address;
+        let part = Slot { amount: money("5 USDT"), ..order(&mut world, "pl_1").unwrap() };
+        world.turn(PollSession);
+        let (deadline, mut chain) =
+            (world.order().expires_at, vec![sent("first", world.now, std::slice::from_ref(&part))]);
+        scan_until(&mut world, &chain, deadline + 2 * MINUTE);
+        world.drain(PollSession);
+        resolve(&mut world, Action::Refund, None).unwrap();
+        if let Some(action) = outcome {
+            resolve(&mut world, action, None).unwrap();
+            assert!(world.order().refunds[0].has_failed());
+        }
+        chain.push(sent("second", world.now, &[part]));
+        let later = world.now + HOUR;
+        scan_until(&mut world, &chain, later);
+        let is_open = |case: &&Case| case.reason == Reason::AmountMismatch && case.resolution.is_none();
+        assert_eq!(world.all::<Case>().iter().filter(is_open).count(), 1, "{outcome:?}");
+    }
+}

@@ -4,10 +4,11 @@
 use super::success;
 use crate::{Draft, Halt, model::*, rules::effects::cases};
 
-/// The order's short payment at this account, if another transfer may still join it.
+/// The order's short payment at this account, if another transfer may still join it. None may once a refund has been
+/// tried, even one that failed: its case is closed, so nobody would hear of the new money.
 pub(crate) fn gathering(order: &Order, source: &Source) -> Option<(SessionNo, AttemptRef)> {
     let is_open = |(no, first): &(SessionNo, AttemptRef)| {
-        order[*no].source == *source && order.refunds_of(*no, first).all(Refund::has_failed)
+        order[*no].source == *source && order.refunds_of(*no, first).next().is_none()
     };
     order.part_payment.clone().filter(is_open).filter(|_| can_be_paid(order))
 }
