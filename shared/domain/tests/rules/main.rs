@@ -1,6 +1,7 @@
 //! The rules, shown one behaviour at a time against a table in memory and a clock that the test moves.
 
 mod attempts;
+mod billing;
 mod buyer;
 mod checkout;
 mod commits;
