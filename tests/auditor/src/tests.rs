@@ -221,3 +221,59 @@ fn it_finds_an_order_paid_by_parts_that_fall_short_or_are_not_its_own() {
     auditor.transfer_joined("o", "B", "A", 201).unwrap();
     finds(auditor.order_stored(paid_by_both), "too little");
 }
+
+const DAY_MS: i64 = 86_400_000;
+
+fn period(order_no: &str, paid_on: i64, start: i64, end: i64) -> PaidPeriod {
+    let [paid_at, start, end] = [paid_on, start, end].map(|day| day * DAY_MS);
+    PaidPeriod { order_no: order_no.into(), role: "renewal".into(), paid_at, start, end, days: 30..=30 }
+}
+
+fn active(paid_through: i64, access_until: i64) -> SubscriptionView {
+    SubscriptionView {
+        subscription_no: "s".into(),
+        customer_id: "c".into(),
+        status: "active".into(),
+        paid_through: Some(paid_through * DAY_MS),
+        access_until: Some(access_until * DAY_MS),
+        ..SubscriptionView::default()
+    }
+}
+
+fn subscribed() -> Auditor {
+    let mut auditor = Auditor::new(false);
+    auditor.period_paid("s", period("o1", 0, 0, 30), 0).unwrap();
+    auditor.subscription_stored(active(30, 33), 0, false).unwrap();
+    auditor.mandate_charged("s", "o1").unwrap();
+    auditor
+}
+
+#[test]
+fn it_finds_each_broken_promise_of_a_subscription() {
+    finds(subscribed().mandate_charged("s", "o1"), "charged twice");
+    finds(subscribed().period_paid("s", period("o2", 29, 0, 30), 0), "does not fit");
+    finds(subscribed().period_paid("s", period("o2", 40, 30, 60), 0), "does not fit");
+    finds(subscribed().period_paid("s", period("o2", 30, 30, 61), 0), "wrong length");
+    finds(subscribed().subscription_stored(active(60, 63), 0, false), "was paid for");
+    for access_until in [30, 34] {
+        finds(subscribed().subscription_stored(active(30, access_until), 0, false), "did not pay for");
+    }
+
+    let mut canceled = subscribed();
+    canceled.subscription_canceled("s");
+    finds(canceled.charge_started("s", "o2"), "after s was canceled");
+
+    let mut doubled = subscribed();
+    let other =
+        SubscriptionView { subscription_no: "t".into(), customer_id: "c".into(), ..SubscriptionView::default() };
+    doubled.subscription_stored(other, 0, false).unwrap();
+    finds(doubled.check_one_live(0), "two live");
+
+    let mut told = subscribed();
+    finds(told.subscriptions_at_rest(), "the receiver has None");
+    told.subscription_event_arrived(1, ("e1", "subscription.started"), active(30, 33), true).unwrap();
+    told.subscriptions_at_rest().unwrap();
+    told.subscription_event_arrived(2, ("e2", "subscription.updated"), active(30, 30), true).unwrap();
+    finds(told.subscriptions_at_rest(), "the receiver has Some");
+    finds(told.subscription_event_arrived(2, ("e3", "subscription.updated"), active(30, 30), true), "reuses");
+}

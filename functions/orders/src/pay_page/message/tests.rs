@@ -402,7 +402,7 @@ fn the_words_are_true_of_every_order_that_is_paid_in_part() {
 
 #[test]
 fn an_order_that_cost_nothing_is_not_said_to_be_paid_or_refunded() {
-    let mut order = BLANK.order();
+    let mut order = Order { prices: vec![usd(0)], ..BLANK.order() };
     order.payment = Some(Payment {
         session: SessionNo::NONE,
         attempt: id("free"),

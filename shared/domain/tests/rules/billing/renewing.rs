@@ -125,6 +125,8 @@ fn months_keep_their_anchor_and_a_short_plan_halves_the_reminder_and_the_grace()
         assert_eq!(monthly.standing().paid_through, Some(day(end)));
         monthly.until(day(end));
     }
+    let dates = monthly.subscription().periods[0].dates;
+    assert_eq!((dates.anchor, dates.cycle), (day(30), 5));
     let mut daily = starting("1 day", START);
     assert_eq!(daily.standing().access_until, Some(day(1) + 12 * HOUR));
     assert_eq!(daily.until(day(1) - SECOND), ["0d12h renewal_due: active"]);

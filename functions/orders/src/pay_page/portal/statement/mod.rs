@@ -1,5 +1,8 @@
 //! What the portal says of a subscription. All of it comes from here, and depends on the subscription's state alone.
 
+#[cfg(test)]
+mod tests;
+
 use paylatch_domain::model::{billing::Subscription, *};
 
 use crate::pay_page::words::{PlanWords, with_amount};
