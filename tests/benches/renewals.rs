@@ -41,9 +41,9 @@ use tokio::time::sleep;
 /// A number given as an argument takes its place.
 const SMALL: usize = 1000;
 const CHARGES_PER_SECOND: usize = 40;
-const PATIENCE: Duration = Duration::from_mins(30);
-/// The time allowed for storing each thousand, before they fall due.
-const STORING: Duration = Duration::from_secs(2);
+const PATIENCE: Duration = Duration::from_mins(60);
+/// They fall due this long after the gateway starts, which is just before its second sweep.
+const DUE_AFTER: Duration = Duration::from_secs(58);
 
 async fn until(what: &str, mut is_done: impl AsyncFnMut() -> bool) -> anyhow::Result<()> {
     let started = Instant::now();
@@ -105,7 +105,9 @@ async fn measure(count: usize) -> anyhow::Result<Vec<(&'static str, f64)>> {
     let (dynamodb, sqs) = (engines::dynamodb(None).await?, engines::sqs().await?);
     let (storage, meter) = (Storage::prepare(&dynamodb, &sqs).await?, Meter::start(&dynamodb).await?);
     let config = tempfile::NamedTempFile::new()?;
-    std::fs::write(&config, format!("{}\n[billing]\ncharges_per_second = {CHARGES_PER_SECOND}\n", sandbox.config))?;
+    // Each sweep sends a message for every task that is overdue, so it runs as seldom as in a deployment.
+    let text = sandbox.config.replace("sweep_every = \"5s\"", "sweep_every = \"60s\"");
+    std::fs::write(&config, format!("{text}\n[billing]\ncharges_per_second = {CHARGES_PER_SECOND}\n"))?;
     let mut command = Command::new(env!("CARGO_BIN_EXE_paylatch"));
     command
         .env_clear()
@@ -115,8 +117,8 @@ async fn measure(count: usize) -> anyhow::Result<Vec<(&'static str, f64)>> {
     let gateway = Process(command.spawn()?);
     until("the gateway", async || http_client().get(format!("{url}/healthz")).send().await.is_ok()).await?;
 
+    let due_at = clock::now() + DUE_AFTER;
     let first = subscribe(&url, &sandbox, &storage).await?;
-    let due_at = clock::now() + STORING * (2 + count as u32 / 1000);
     bulk::store(&storage.table, copies(&first, count, due_at)).await?;
     meter.take();
     sleep(due_at.since(clock::now())).await;

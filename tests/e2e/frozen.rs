@@ -110,8 +110,14 @@ fn a_stored_announcement_is_sent_with_every_field_that_it_had() {
     let samples = [lines("format-1/webhooks.jsonl"), lines("format-2/webhooks.jsonl")].concat();
     for sample in &samples {
         let (order_no, purchase, announcement) = serde_json::from_value(sample["stored"].clone()).unwrap();
-        let webhook =
-            Webhook::for_delivery(&Delivery { itemized: None, billing: None, order_no, purchase, announcement });
+        let webhook = Webhook::for_delivery(&Delivery {
+            itemized: None,
+            billing: None,
+            is_test: false,
+            order_no,
+            purchase,
+            announcement,
+        });
         keeps(&serde_json::from_slice(&webhook.body).unwrap(), &sample["body"], &webhook.id);
     }
     let of_subscriptions = lines("format-2/webhooks-of-subscriptions.jsonl");

@@ -39,15 +39,16 @@ pub async fn methods(gateway: Gateway) -> Reply<Vec<MethodView>> {
 fn method(policy: &Policy, name: &Method) -> Option<MethodView> {
     let accounts: Vec<_> = routing::accounts_of(policy, name).into_iter().filter(|account| account.enabled).collect();
     let each = || accounts.iter();
-    let saves_mandates = each().all(|account| account.saves_mandates());
-    let view = MethodView {
+    let first_kind = accounts.first()?.recurring_kind();
+    let recurring_kind =
+        if each().all(|account| account.recurring_kind() == first_kind) { first_kind } else { RecurringKind::None };
+    Some(MethodView {
         method: name.clone(),
         render_types: each().flat_map(|account| account.render_types.clone()).collect(),
         currencies: each().flat_map(|account| &account.currencies).map(|currency| currency.code()).collect(),
         regions: each().map(|account| account.region.as_ref().map_or("*", Region::as_str).to_owned()).collect(),
         supports_refund: each().all(|account| account.traits.sends_refunds && !account.traits.mixed_funding),
-        supports_recurring: saves_mandates,
-        recurring_kind: if saves_mandates { RecurringKind::TokenOffsession } else { RecurringKind::None },
-    };
-    (!accounts.is_empty()).then_some(view)
+        supports_recurring: recurring_kind != RecurringKind::None,
+        recurring_kind,
+    })
 }

@@ -9,6 +9,7 @@ mod orders;
 mod pay_page;
 mod portal_link;
 mod purchase;
+mod receipts;
 mod redemptions;
 mod refunds;
 mod subscriptions;
@@ -48,6 +49,17 @@ pub fn api<R: Routes>(routes: R) -> R {
             orders::retry,
         )
         .add(Route::post("/api/v2/orders/{order_no}/cancel", "cancelOrder", "Cancel an unpaid order"), orders::cancel)
+        .add(
+            Route::post("/api/v2/orders/{order_no}/receipt", "sendOrderReceipt", "Send a store's receipt for an order")
+                .refuses(&[409, 429]),
+            receipts::for_order,
+        )
+        .add(
+            Route::post("/api/v2/receipts", "sendReceipt", "Send a store's receipt for a customer")
+                .signed()
+                .refuses(&[409, 429]),
+            receipts::for_customer,
+        )
         .add(Route::post("/api/v2/refunds", "createRefund", "Start a refund").signed().refuses(&[404]), refunds::create)
         .add(Route::get("/api/v2/refunds/{refund_no}", "getRefund", "View a refund"), refunds::view)
         .add(

@@ -7,6 +7,7 @@ pub mod local;
 pub mod sandbox;
 mod serve;
 mod simulated;
+pub mod stores;
 pub mod trigger;
 
 pub use serve::*;

@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use axum::{Router, response::Redirect, routing::get};
 use clap::Args;
+use paylatch_gateway::config::Config;
 use paylatch_sandbox::{
     Rsa, Simulator,
     alipay::{self, Alipay},
     clink::{self, Clink},
+    purchases::{self, Source},
     shop::{self, Credentials},
     stripe::{self, Stripe},
     tron::{self, Tron},
@@ -16,7 +18,11 @@ use paylatch_sandbox::{
     wechatpay::{self, WechatPay},
 };
 
-use crate::dev::local::{self, Port};
+use crate::dev::{
+    local::{self, Port},
+    simulated,
+    stores::{self, Stores},
+};
 
 /// These and the secrets in `sandbox.toml` are public, which is why a sandbox listens on loopback only.
 pub const ADMIN_TOKEN: &str = "sandbox-admin-token";
@@ -32,6 +38,9 @@ pub struct Options {
     /// Where to write the config that the gateway needs
     #[arg(long, value_name = "FILE")]
     write_config: PathBuf,
+    /// Give the config an account at the App Store and one at Google Play
+    #[arg(long)]
+    stores: bool,
 }
 
 pub struct Sandbox {
@@ -45,6 +54,7 @@ pub struct Sandbox {
     pub alipay: Alipay,
     pub wechatpay: WechatPay,
     pub tron: Tron,
+    pub stores: Stores,
 }
 
 /// The merchant's RSA key, and the one that Alipay and WeChat Pay both sign with here.
@@ -99,9 +109,11 @@ impl Sandbox {
             admin_token: ADMIN_TOKEN.to_owned(),
             api_key: API_KEY.to_owned(),
         });
-        let simulators = Router::new()
+        let stores = Stores::new(url, gateway_url, &keys.merchant, &keys.channel);
+        let simulators = stores
+            .router()
             .nest("/wallet", wallet::router(url, gateway_url))
-            .nest("/clink", clink.router())
+            .nest("/clink", clink.router().merge(purchases::router(&clink)))
             .nest("/stripe", stripe.router())
             .nest("/alipay", alipay.router())
             .nest("/wechatpay", wechatpay.router())
@@ -120,7 +132,18 @@ impl Sandbox {
         ];
         let fill = |config: String, (blank, value): (&str, &str)| config.replace(blank, value);
         let config = blanks.into_iter().fold(include_str!("sandbox.toml").to_owned(), fill);
-        Self { router, simulators, config, clink, stripe, alipay, wechatpay, tron }
+        Self { router, simulators, config, clink, stripe, alipay, wechatpay, tron, stores }
+    }
+
+    pub fn with_stores(self) -> Self {
+        Self { config: self.config + &self.stores.config, ..self }
+    }
+
+    /// Gives the simulators that keep a catalogue the products that the config's accounts name there.
+    pub fn stock(&self, config: &Config) {
+        self.clink.purchases().catalogue = stores::catalogue(config, "clink");
+        self.stores.apple.purchases().catalogue = stores::catalogue(config, "apple");
+        self.stores.google_play.purchases().catalogue = stores::catalogue(config, "google_play");
     }
 
     /// Adds the `fake` channel, which a deployed stack would refuse.
@@ -137,6 +160,10 @@ pub(crate) fn write(path: &Path, text: &str) -> anyhow::Result<()> {
 pub async fn run(options: Options) -> anyhow::Result<()> {
     let port = Port::bind(options.port).await?;
     let sandbox = Sandbox::new(&port.url, &options.gateway, &Keys::generate());
+    let sandbox = if options.stores { sandbox.with_stores() } else { sandbox };
+    if options.stores {
+        sandbox.stock(&simulated::demo(&sandbox.config)?);
+    }
     write(&options.write_config, &sandbox.config)?;
     println!("Run the gateway with the config {}, then open {}/shop", options.write_config.display(), port.url);
     port.serve(sandbox.router);

@@ -78,7 +78,9 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         println!("  The console:          {gateway_url}/admin");
     }
     if options.is_simulated() {
-        println!("  The simulators:       {url}/clink/dashboard, and likewise stripe, alipay, wechatpay and tron");
+        println!(
+            "  The simulators:       {url}/clink/dashboard, and likewise stripe, alipay, wechatpay, tron, apple and google_play"
+        );
     }
     if options.is_simulated() && options.watch.is_none() {
         println!("  Pay an order:         curl -X POST {url}/sandbox/orders/ORDER_NO/pay");
@@ -95,7 +97,7 @@ pub(crate) async fn start(options: &Options) -> anyhow::Result<String> {
     }
     let port = Port::bind(options.port).await?;
     let gateway_url = options.watch.as_ref().unwrap_or(&port.url).clone();
-    let new_sandbox = || Sandbox::new(&port.url, &gateway_url, &Keys::generate()).with_fake();
+    let new_sandbox = || Sandbox::new(&port.url, &gateway_url, &Keys::generate()).with_stores().with_fake();
     let (config, sandbox) = match &options.config {
         Some(path) if !options.simulators => (Document::load(path, Some(&gateway_url))?.1, None),
         Some(path) => {
@@ -110,6 +112,7 @@ pub(crate) async fn start(options: &Options) -> anyhow::Result<String> {
             (simulated::demo(&sandbox.config)?, Some(sandbox))
         }
     };
+    sandbox.iter().for_each(|sandbox| sandbox.stock(&config));
     let engines = Engines::start(options).await?;
     let storage = engines.prepare(&config).await?;
     let sweep_every = config.sweep_every;

@@ -30,7 +30,13 @@ pub(super) fn with_own(path: &Path, sandbox: &str) -> anyhow::Result<Config> {
 
 fn simulate(table: &mut Map<String, Value>, sandbox: &Value) {
     let own: Vec<_> = accounts_in(table).map(Value::take).collect();
-    table.insert("accounts".to_owned(), sandbox["accounts"].clone());
+    // A store sells nothing but what its account names, so it is simulated only for a config that has it.
+    let is_wanted =
+        |account: &&Value| account["products"].is_null() || own.iter().any(|one| one["channel"] == account["channel"]);
+    table.insert(
+        "accounts".to_owned(),
+        sandbox["accounts"].as_array().into_iter().flatten().filter(is_wanted).cloned().collect(),
+    );
     for account in accounts_in(table) {
         skip_daily_check(account);
         imitate(account, &own);
@@ -56,10 +62,13 @@ fn accounts_in(table: &mut Map<String, Value>) -> impl Iterator<Item = &mut Valu
 
 /// Moving the clock by a year would check 365 days of each account. A day can still be checked by hand.
 fn skip_daily_check(account: &mut Value) {
-    account["reconcile_daily"] = false.into();
+    // A store's record is one call however long it has been, and is how its lost notifications are found.
+    if account["products"].is_null() {
+        account["reconcile_daily"] = false.into();
+    }
 }
 
-/// Gives a simulated account the currencies, and the way of matching, of the user's accounts at its channel.
+/// Gives a simulated account the currencies, the products and the way of matching of the user's accounts at its channel.
 fn imitate(account: &mut Value, own: &[Value]) {
     let own: Vec<_> = own.iter().filter(|one| one["channel"] == account["channel"]).collect();
     let mut currencies = Vec::new();
@@ -68,7 +77,17 @@ fn imitate(account: &mut Value, own: &[Value]) {
             currencies.push(currency.clone());
         }
     }
-    account["currencies"] = currencies.into();
+    if !currencies.is_empty() {
+        account["currencies"] = currencies.into();
+    }
+    if !own.is_empty() && !account["products"].is_null() {
+        account["allow_test_purchases"] = false.into();
+    }
+    for key in ["products", "consumables", "allow_test_purchases", "prices", "agreements"] {
+        if let Some(value) = own.iter().find_map(|one| one.get(key)) {
+            account[key] = value.clone();
+        }
+    }
     if own.iter().any(|one| one["channel"] == "usdt" && one["matching"] == "address") {
         account["matching"] = "address".into();
         account["addresses"] = (1..=OWN_ADDRESSES).map(tron::address).collect();

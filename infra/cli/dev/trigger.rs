@@ -87,6 +87,7 @@ fn subscription_sample(
     let is_open = matches!(topic, Topic::SubscriptionPaymentFailed | Topic::SubscriptionRenewalDue);
     let is_canceled = matches!(topic, Topic::SubscriptionUpdated | Topic::SubscriptionEnded);
     let standing = Standing {
+        is_test: false,
         status,
         plan: purchase.sku.clone(),
         quantity: 1,
@@ -180,6 +181,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         let created_at = clock::now();
         let webhook = match sample(topic, created_at)? {
             Some(news) => Webhook::for_delivery(&Delivery {
+                is_test: false,
                 itemized: Some(itemized.clone()),
                 billing: None,
                 order_no: order_no.clone(),

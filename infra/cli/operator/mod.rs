@@ -6,6 +6,7 @@ mod doctor;
 mod import;
 mod ledger;
 mod output;
+mod purchases;
 mod reconcile;
 mod replay;
 mod subscriptions;
@@ -27,6 +28,8 @@ pub enum Command {
     Orders(With<Orders>),
     /// Find, show, cancel and extend subscriptions
     Subscriptions(With<subscriptions::Subscriptions>),
+    /// List and assign purchases made at an app store
+    Purchases(With<purchases::Purchases>),
     /// Show and resolve cases
     Cases(With<Cases>),
     /// Show, retry and dismiss tasks
@@ -263,6 +266,7 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
             Products::Import { file, dry_run } => import::run(&client, &file, dry_run).await,
         },
         Command::Subscriptions(With { verb, client }) => subscriptions::run(&client, verb).await,
+        Command::Purchases(With { verb, client }) => purchases::run(&client, verb).await,
         Command::Promotions(With { verb, client }) => codes::promotions(&client, verb).await,
         Command::Codes(With { verb, client }) => codes::codes(&client, verb).await,
         Command::Ledger { options, client } => ledger::run(&client, &options).await,

@@ -2,7 +2,7 @@
 //! answers.
 //!
 //! - [`Channel`] is one account at one channel. [`Queries`], [`Refunds`], [`Disputes`], [`Closing`], [`Mandates`] and
-//!   [`Watching`] are what only some can do.
+//!   [`Watching`] are what only some can do, as are those in [`mirrors`].
 //! - [`registry`] builds a channel from its name and its config.
 //! - [`transport`] has the HTTP client, signatures and settings, and [`statements`] reads a channel's daily record.
 

@@ -8,8 +8,10 @@ use crate::{
     Channel,
     adapters::{
         alipay::{self, Alipay},
+        apple::Apple,
         clink::Clink,
         fake::Fake,
+        google_play::GooglePlay,
         stripe::Stripe,
         usdt::Usdt,
         wechatpay::{self, WechatPay},
@@ -61,6 +63,14 @@ pub const CHANNELS: &[Entry] = &[
         titles: ["USDT (TRC-20)", "USDT（TRC-20）"],
         local_only: false,
         build: build::<Usdt>,
+        read_bill: None,
+    },
+    Entry { name: "apple", titles: ["App Store"; 2], local_only: false, build: build::<Apple>, read_bill: None },
+    Entry {
+        name: "google_play",
+        titles: ["Google Play"; 2],
+        local_only: false,
+        build: build::<GooglePlay>,
         read_bill: None,
     },
     Entry {

@@ -6,8 +6,12 @@
 //! Nothing here uses the gateway's types or signing code, so a mistake there is not repeated here.
 
 pub mod alipay;
+pub mod apple;
 pub mod clink;
 pub mod clock;
+pub mod google_play;
+mod jws;
+pub mod purchases;
 mod rsa;
 pub mod shop;
 mod simulator;
@@ -25,6 +29,7 @@ use std::{
 use clock::{now_ms, wall_ms};
 use hmac::{Hmac, KeyInit, Mac};
 pub use rsa::Rsa;
+use serde_json::Value;
 pub use simulator::{Act, Charge, Letter, Line, Sale, Sent, Simulator, Traffic};
 pub use switches::{DeclineCode, Switches};
 
@@ -62,6 +67,22 @@ fn fits_three_bytes(text: &str) -> bool {
 
 fn is_on_loopback(url: &str) -> bool {
     url::Url::parse(url).is_ok_and(|url| matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]")))
+}
+
+fn bearer(headers: &axum::http::HeaderMap) -> Option<&str> {
+    headers.get("authorization")?.to_str().ok()?.strip_prefix("Bearer ")
+}
+
+/// For the APIs that leave a field out where others would send null.
+fn without_nulls(value: Value) -> Value {
+    match value {
+        Value::Object(fields) => {
+            let given = fields.into_iter().filter(|(_, value)| !value.is_null());
+            given.map(|(name, value)| (name, without_nulls(value))).collect()
+        }
+        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
+        other => other,
+    }
 }
 
 fn lock<T>(state: &Mutex<T>) -> MutexGuard<'_, T> {

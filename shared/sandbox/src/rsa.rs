@@ -36,6 +36,13 @@ impl Rsa {
         STANDARD.encode(AsDer::<PublicKeyX509Der<'_>>::as_der(self.0.public_key()).expect(WORKS).as_ref())
     }
 
+    /// The modulus and the exponent.
+    pub(crate) fn public_parts(&self) -> [Vec<u8>; 2] {
+        let key = self.0.public_key();
+        [key.modulus().big_endian_without_leading_zero(), key.exponent().big_endian_without_leading_zero()]
+            .map(Vec::from)
+    }
+
     pub fn sign(&self, message: &[u8]) -> String {
         let mut signature = vec![0; self.0.public_modulus_len()];
         self.0.sign(&RSA_PKCS1_SHA256, &SystemRandom::new(), message, &mut signature).expect(WORKS);

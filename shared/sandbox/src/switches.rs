@@ -26,7 +26,7 @@ pub struct Switches {
     pub withhold_statements: bool,
     /// Only its first half arrives.
     pub cut_statements: bool,
-    /// Every charge of a saved card is declined with this code.
+    /// Every charge of a saved card is declined with this code. So is every renewal that a store or a channel makes.
     #[serde(deserialize_with = "decline_code")]
     pub decline_charges: Option<DeclineCode>,
     /// A charge of a saved card is made, and its reply is lost.

@@ -16,6 +16,7 @@ const BUSY_STATUS_SHARDS: u8 = 8;
 /// The shard for tasks that send an alert. There are few, and a shard of their own lets the sweeper watch them.
 pub(crate) const ALERTS: &str = "alerts";
 const KEEP_FINISHED: Duration = Duration::from_hours(90 * 24);
+const KEEP_UNCONFIRMED: Duration = Duration::from_hours(7 * 24);
 
 /// The part of the status index that lists the items of one kind and status.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,11 +41,13 @@ impl StatusIndex {
             Kind::Promotion => &["active", "inactive"],
             Kind::CodeBatch => &["issued", "revoked"],
             Kind::Subscription => &["incomplete", "trialing", "active", "past_due", "ended"],
+            Kind::Mirror => &["pending", "unowned", "unknown_product"],
             Kind::Entry => &[LEDGER.status],
             Kind::Outage => &[OUTAGES.status],
             Kind::Nonce
             | Kind::Subscriber
             | Kind::Pace
+            | Kind::ReceiptQuota
             | Kind::Counter
             | Kind::RedemptionCode
             | Kind::Request
@@ -71,11 +74,15 @@ impl StatusIndex {
             Item::Promotion(promotion) => (Kind::Promotion, if promotion.active { "active" } else { "inactive" }),
             Item::CodeBatch(batch) => (Kind::CodeBatch, if batch.revoked_at.is_some() { "revoked" } else { "issued" }),
             Item::Subscription(subscription) => (Kind::Subscription, subscription.announced.0.into()),
+            // The others are found through their orders.
+            Item::Mirror(mirror) if !Self::statuses(Kind::Mirror).contains(&mirror.state.into()) => return None,
+            Item::Mirror(mirror) => (Kind::Mirror, mirror.state.into()),
             Item::Entry(_) => return Some(LEDGER),
             Item::Outage(outage) => return (outage.state == OutageState::Alerted).then_some(OUTAGES),
             Item::Nonce(_)
             | Item::Subscriber(_)
             | Item::Pace(_)
+            | Item::ReceiptQuota(_)
             | Item::Counter(_)
             | Item::RedemptionCode(_)
             | Item::Request(_)
@@ -201,12 +208,14 @@ pub(crate) fn keys(key: &Key, item: &Item) -> Vec<(&'static str, String)> {
         }
         Item::Entry(entry) => (format!("{} {}", by_age(entry.at), Figure::write(entry)), None),
         Item::Label(label) => (by_age(label.created_at), Some(label_file(&label.text))),
+        Item::Mirror(mirror) => (by_age(mirror.created_at), None),
         Item::Outage(outage) => (by_age(outage.since), None),
         Item::Product(_) | Item::Promotion(_) => (digest.to_string(), None),
         Item::CodeBatch(batch) => (by_age(batch.created_at), None),
         Item::Nonce(_)
         | Item::Subscriber(_)
         | Item::Pace(_)
+        | Item::ReceiptQuota(_)
         | Item::Counter(_)
         | Item::RedemptionCode(_)
         | Item::Request(_)
@@ -231,6 +240,10 @@ pub(crate) fn keys(key: &Key, item: &Item) -> Vec<(&'static str, String)> {
     keys
 }
 
+fn is_unconfirmed(mirror: &Mirror) -> bool {
+    matches!(mirror.state, MirrorState::Unknown | MirrorState::Invalid) && !mirror.is_notified && !mirror.is_replaced
+}
+
 /// When DynamoDB may delete the item. Orders, cases, claims and unfinished work are kept for ever.
 pub(crate) fn expiry(item: &Item) -> Option<Timestamp> {
     match item {
@@ -243,6 +256,9 @@ pub(crate) fn expiry(item: &Item) -> Option<Timestamp> {
             TaskState::Due(_) | TaskState::Parked | TaskState::Leased { .. } | TaskState::Failed => None,
         },
         Item::Batch(batch) => Some(batch.expires_at),
+        // A token that no store has confirmed may be anything that a caller has made up.
+        Item::Mirror(mirror) if is_unconfirmed(mirror) => Some(mirror.paced_until + KEEP_UNCONFIRMED),
+        Item::ReceiptQuota(quota) => quota.sent.last().map(|(_, at)| *at + KEEP_UNCONFIRMED),
         Item::Nonce(nonce) => Some(nonce.expires_at),
         Item::Request(request) => Some(request.expires_at),
         Item::Order(_)
@@ -260,6 +276,7 @@ pub(crate) fn expiry(item: &Item) -> Option<Timestamp> {
         | Item::Subscription(_)
         | Item::Subscriber(_)
         | Item::Pace(_)
+        | Item::Mirror(_)
         | Item::Counter(_)
         | Item::CodeBatch(_)
         | Item::RedemptionCode(_)

@@ -6,6 +6,7 @@
 mod codes;
 mod dossier;
 mod ledger;
+mod mirrors;
 mod outages;
 mod parts;
 mod reversals;
@@ -17,6 +18,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use dossier::Dossier;
 pub use ledger::LedgerRow;
+pub use mirrors::MirrorAuditor;
 use outages::Health;
 use subscriptions::History;
 pub use subscriptions::{PaidPeriod, SubscriptionView};

@@ -6,6 +6,7 @@ mod conformance;
 mod connections;
 mod keys;
 mod refusals;
+mod store_vectors;
 mod stripe;
 mod usdt;
 mod usdt_parts;

@@ -240,6 +240,9 @@ async fn bring_about(market: &Market, reason: Reason) -> Walk {
             clink.books().attempts.push(hidden);
             walk(order, "dismiss", 1999)
         }
+        Reason::DuplicateSubscription | Reason::UnclaimedPurchase | Reason::UnknownProduct => {
+            unreachable!("they need a market with stores")
+        }
         Reason::StatementDiffers => {
             today("clink").await;
             let order = paid(market, clink, "clink").await;
@@ -251,6 +254,12 @@ async fn bring_about(market: &Market, reason: Reason) -> Walk {
 }
 
 async fn walk_out_of(reason: Reason) {
+    if matches!(reason, Reason::DuplicateSubscription | Reason::UnclaimedPurchase | Reason::UnknownProduct) {
+        let market = mirrors::market(&[]).await;
+        let (order, held_minor) = Box::pin(mirrors::walk_out_of(&market, reason)).await;
+        ends_with(&market, &order, held_minor).await;
+        return assert_eq!(market.api.all("cases?status=open").await, json!([]));
+    }
     let market = Market::idle(&match reason {
         Reason::WrongAccount => vec![("[[accounts]]", SECOND_ACCOUNT)],
         Reason::RefundOnMixedFunding => vec![(CLINK, "channel = \"clink\"\nmixed_funding = true")],

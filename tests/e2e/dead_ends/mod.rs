@@ -2,6 +2,7 @@
 //! channel. Each walk is a `match` with no wildcard, so a new kind does not compile until it has its way out.
 
 mod cases;
+mod mirrors;
 mod tasks;
 
 use crate::rig::*;

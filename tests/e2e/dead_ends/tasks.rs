@@ -94,6 +94,11 @@ async fn bring_about(market: &Market, kind: TaskKind) -> Option<(Created, &'stat
             let quote = market.api.keyed(&format!("/api/v2/subscriptions/{no}/change"), change).await;
             (quote.order(), "stripe", quote.data()["amount_minor"].as_i64().unwrap())
         }
+        TaskKind::ReadPurchase
+        | TaskKind::FindPurchase
+        | TaskKind::AcknowledgePurchase
+        | TaskKind::CancelPurchase
+        | TaskKind::ReadStoreRecord => unreachable!("they need a market with stores"),
         // These make no call, so they cannot fail.
         TaskKind::ExpireOrder
         | TaskKind::CloseDay
@@ -123,12 +128,20 @@ async fn fail(market: &Market, kind: TaskKind) -> TaskKey {
 async fn walk_out_of(kind: TaskKind, is_dismissed: bool) {
     let edits =
         [DESK, ("[timing]", "[timing]\nlease = \"3s\""), ("name = \"shop\"", "name = \"shop\"\nmax_tries = 12")];
-    let market = Market::idle(&edits).await;
-    join_all(["stripe", "alipay"].map(today)).await;
-    let Some((order, method, mut held_minor)) = Box::pin(bring_about(&market, kind)).await else { return };
+    let is_of_mirror = kind.to_string().ends_with("_purchase") || kind == TaskKind::ReadStoreRecord;
+    let market = if is_of_mirror { mirrors::market(&edits).await } else { Market::idle(&edits).await };
+    join_all(["stripe", "alipay", "clink"].map(today)).await;
+    let (order, method, mut held_minor, token) = if is_of_mirror {
+        let (order, held_minor, token) = Box::pin(mirrors::cause_task(&market, kind)).await;
+        (order, "clink", held_minor, token)
+    } else {
+        let Some((order, method, held_minor)) = Box::pin(bring_about(&market, kind)).await else { return };
+        (order, method, held_minor, None)
+    };
+    let never_finishes = matches!(kind, TaskKind::WatchAccount | TaskKind::ReadStoreRecord);
     let key = fail(&market, kind).await;
     let dismiss = async || market.api.operate("tasks/dismiss", json!({ "key": key, "note": "seen" })).await;
-    if is_dismissed && kind == TaskKind::WatchAccount {
+    if is_dismissed && never_finishes {
         return assert_eq!(dismiss().await.error(), (409, "action_not_allowed"));
     }
     if is_dismissed {
@@ -138,15 +151,19 @@ async fn walk_out_of(kind: TaskKind, is_dismissed: bool) {
             TaskKind::ChargeMandate => 0,
             _ => held_minor,
         };
-        // Whatever the task would have found, these two find.
-        ask_channel(&market, &order).await;
-        check_today(&market, method).await;
+        // Whatever the task would have found, these find.
+        if let Some(token) = token {
+            mirrors::send_again(&market, &order, &token).await;
+        } else {
+            ask_channel(&market, &order).await;
+            check_today(&market, method).await;
+        }
     } else {
         market.api.operate("tasks/retry", json!({ "key": key })).await.data();
     }
     market.work();
     ends_with(&market, &order, held_minor).await;
-    if !is_dismissed && kind != TaskKind::WatchAccount {
+    if !is_dismissed && !never_finishes {
         let has_succeeded =
             async || column(&market.api.all("tasks?status=succeeded").await, "key").contains(&key.as_str());
         eventually("the task to succeed", async || has_succeeded().await.then_some(())).await;

@@ -57,9 +57,19 @@ impl Market {
 
     /// `{url}` in an edit stands for the sandbox's.
     pub async fn idle(edits: &[(&str, &str)]) -> Self {
+        Self::idle_in(edits, |sandbox| sandbox).await
+    }
+
+    pub async fn idle_with_stores(edits: &[(&str, &str)]) -> Self {
+        let market = Self::idle_in(edits, Sandbox::with_stores).await;
+        market.sandbox.stock(market.deployment.gateway().await.unwrap().config.as_ref());
+        market
+    }
+
+    async fn idle_in(edits: &[(&str, &str)], extend: fn(Sandbox) -> Sandbox) -> Self {
         let (port, sandbox_port) = (Port::bind(0).await.unwrap(), Port::bind(0).await.unwrap());
         let (mut around, sandbox) =
-            (Surroundings::start(&port.url).await, Sandbox::new(&sandbox_port.url, &port.url, &keys()));
+            (Surroundings::start(&port.url).await, extend(Sandbox::new(&sandbox_port.url, &port.url, &keys())));
         let url = sandbox_port.serve(sandbox.router.clone());
         let joins = [
             ("sandbox-admin-token", "admin-token"),

@@ -5,6 +5,7 @@ mod changing;
 mod charging;
 mod declines;
 mod ending;
+mod mirrored;
 mod operating;
 mod portal;
 mod renewing;

@@ -36,7 +36,7 @@ async fn the_pay_page_states_the_trial_the_amount_the_interval_and_how_to_cancel
         &[
             "Free for 7 days.",
             "costs 10.00 USD / 68.00 CNY / 10.00 USDT every month",
-            "With Card (option 2), your card is saved",
+            "With Card (option 2), you are charged for each period",
             "cancel at any time",
         ],
     );

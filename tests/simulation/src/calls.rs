@@ -22,6 +22,7 @@ use paylatch_domain::{
 };
 
 use crate::{
+    apps::AppRequest,
     statements::CheckStep,
     subscribers::Request,
     workers::Worker,
@@ -36,6 +37,7 @@ pub enum Call {
     EnterCode(OrderNo, &'static str),
     Redeem(Caller, Redemption),
     Billing(Request),
+    App(AppRequest),
     Retry(usize, Caller, OrderNo, Choice, bool),
     RecordOpening(usize, Caller, OrderNo, SessionNo, Result<Opened, OpeningFailure>),
     FallBack(Opening, OrderNo, OpeningFailure),
@@ -97,6 +99,7 @@ impl Call {
             Self::Billing(request) => {
                 request.rule(draft).map(|order_no| order_no.map_or(Returned::Done, Returned::ToPay))
             }
+            Self::App(request) => request.rule(draft),
             Self::Retry(_, caller, no, choice, force) => {
                 checkout::retry(draft, caller, no, choice, *force).map(Returned::Started)
             }
@@ -162,6 +165,7 @@ impl World {
                 self.buyer_hears(buyer, returned);
             }
             (Call::Billing(request), returned) => self.request_returned(request, returned),
+            (Call::App(request), returned) => self.app_request_returned(request, returned),
             (Call::BeginCheck(order_no, _), Returned::Questions(questions)) => self.ask_for_buyer(order_no, questions),
             (Call::Receive(event) | Call::SetAside(event), Returned::Done) => {
                 self.auditor.callback_acknowledged(event.id.as_str())

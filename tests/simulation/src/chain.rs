@@ -67,7 +67,7 @@ impl World {
     /// buyer may send the fee afterwards.
     pub fn send_transfers(&mut self, session: &SessionRef) {
         let (session, order_no, mut to) = self.chain.requests[session].clone();
-        let is_short = self.chance(30);
+        let is_short = self.chance(30) && to.amount.minor() > FEE_MINOR;
         if is_short {
             let minor = if self.chance(60) { to.amount.minor() - FEE_MINOR } else { FEE_MINOR };
             to.amount = money(minor, to.amount.currency());

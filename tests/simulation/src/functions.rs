@@ -82,9 +82,13 @@ impl World {
             self.note(|| {
                 format!("  {:?}, {:?}", decision.rulings, decision.commit.records::<Task>().collect::<Vec<_>>())
             });
-            self.report_charges(&decision.commit)?;
-            self.write(&decision.commit)?;
-            self.report_subscriptions(&invocation.call, &decision.commit, invocation.decided_at)?;
+            if self.sells_in_app() {
+                self.write(&decision.commit)?;
+            } else {
+                self.report_charges(&decision.commit)?;
+                self.write(&decision.commit)?;
+                self.report_subscriptions(&invocation.call, &decision.commit, invocation.decided_at)?;
+            }
             if self.chance(self.weather.deaths) {
                 return Ok(Some(self.die()));
             }

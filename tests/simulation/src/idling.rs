@@ -1,4 +1,4 @@
-//! An account's watcher and its daily check never finish, so a run would never come to rest. Their messages are held
+//! An account's watcher and its daily checks never finish, so a run would never come to rest. Their messages are held
 //! back while they could find nothing, and sent again once they could.
 
 use std::mem;
@@ -30,6 +30,9 @@ impl World {
             Work::CloseDay { source, day } => {
                 let entered = self.all::<Entry>().filter(|entry| entry.source == *source).map(|entry| entry.at);
                 entered.chain(self.statements.times_of(source)).all(|at| at < day.plus(-1).times(0).start)
+            }
+            Work::ReadStoreRecord { page, skip: 0, .. } if page.cursor.is_none() => {
+                self.store.record.last().is_none_or(|(at, _)| *at < page.until - DAY)
             }
             _ => false,
         }

@@ -4,8 +4,9 @@
 //! or the receiver is down for up to three days, and money comes back. But the channel tells the truth, so no task may
 //! fail. The rest are rough: the channel also contradicts itself, and has faults that its probe does not show.
 //!
-//! One run in ten sells subscriptions, and one in 25 of those lasts two years.
+//! One run in ten sells subscriptions, and one in 25 of those lasts two years. One in twenty sells in an app, through a store.
 
+mod apps;
 mod buyers;
 mod calls;
 mod chain;
@@ -23,6 +24,7 @@ mod payouts;
 mod reporting;
 mod reporting_plans;
 mod statements;
+mod store;
 mod subscribers;
 mod tally;
 mod weather;

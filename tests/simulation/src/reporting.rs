@@ -60,6 +60,9 @@ pub fn webhook(delivery: &Delivery) -> Webhook {
 
 impl World {
     pub fn report(&mut self, commit: &Commit) -> Finding {
+        if self.sells_in_app() {
+            return self.report_mirrored(commit);
+        }
         for case in commit.records::<Case>() {
             let (order_no, attempt) = (case.order_no.as_ref().map(OrderNo::as_str), case.evidence.get("attempt_ref"));
             if let Some(resolution) = &case.resolution {
@@ -108,7 +111,8 @@ impl World {
         if !self.weather.rough {
             self.cards.all_released()?;
         }
-        self.auditor.ledger_at_rest(&self.all().map(row).collect::<Vec<_>>())
+        let ledger: Vec<_> = self.all().map(row).collect();
+        if self.sells_in_app() { self.store.auditor.at_rest(&ledger) } else { self.auditor.ledger_at_rest(&ledger) }
     }
 
     fn leftovers(&self) -> Leftovers {

@@ -108,6 +108,10 @@ impl World {
     pub fn call(&mut self, call: &OutboundCall, target: Option<&Target>) -> Result<Reply, String> {
         let failure = target.and_then(|target| self.outage_of(target));
         Ok(match (call, failure) {
+            (OutboundCall::Deliver(_) | OutboundCall::DeliverSubscription(_), None) if self.sells_in_app() => {
+                self.app_webhook(call).map(|()| Reply::Accepted)?
+            }
+            (_, Some(failure)) if self.sells_in_app() => Reply::Failed(failure),
             (OutboundCall::Deliver(delivery), failure) => {
                 self.auditor.webhook_arrived(reporting::webhook(delivery), failure.is_none())?;
                 if failure.is_none() {
@@ -126,6 +130,7 @@ impl World {
             (OutboundCall::TellPager(alert), _) => self.alert_arrived(alert).map(|()| Reply::Accepted)?,
             (OutboundCall::Probe(_), _) if self.weather.probe_passes => Reply::Accepted,
             (_, Some(failure)) => Reply::Failed(failure),
+            (_, None) if self.sells_in_app() => self.store_answers(call)?,
             (_, None) => {
                 let reply = self.channel_answers(call)?;
                 self.perhaps_garble(reply)

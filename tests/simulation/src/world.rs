@@ -12,6 +12,7 @@ use paylatch_domain::{Versioned, model::*};
 
 use crate::{
     Tally,
+    apps::AppStep,
     buyers::{Buyer, BuyerStep},
     calls::Call,
     chain::Chain,
@@ -21,6 +22,7 @@ use crate::{
     operators::OperatorStep,
     payouts::{PayoutStep, Payouts},
     statements::Statements,
+    store::{Store, StoreStep},
     subscribers::SubscriberStep,
     tally::Mark,
     weather::{Weather, draw_policy},
@@ -37,6 +39,8 @@ const MAX_STEPS: u32 = 1_000_000;
 pub enum Step {
     Buyer(usize, BuyerStep),
     Subscriber(SubscriberStep),
+    App(AppStep),
+    Store(StoreStep),
     Channel(ChannelStep),
     Function(Box<Invocation>),
     Worker(WorkerStep),
@@ -57,6 +61,7 @@ pub struct World {
     pub table: BTreeMap<Key, Versioned>,
     pub channel: Channel,
     pub cards: Cards,
+    pub store: Store,
     /// In a run that sells subscriptions, when it stops doing so.
     pub plans_until: Option<Timestamp>,
     pub chain: Chain,
@@ -88,7 +93,10 @@ pub fn money(minor: u64, currency: Currency) -> Money {
 impl World {
     pub fn new(seed: u64, traced: bool) -> Self {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let weather = Weather::draw(&mut rng);
+        let (mut weather, is_in_app) = (Weather::draw(&mut rng), seed % 20 == 4);
+        if is_in_app {
+            weather = Weather { rough: false, probe_passes: false, failing_channel: None, ..weather };
+        }
         let prices = vec![money(1999, id("USD")), money(2900, id("JPY")), money(20_000_000, id("USDT"))];
         let product = Item::from(Product::new(id("pro"), "Pro".to_owned(), prices, true).expect("a valid product"));
         let mut world = Self {
@@ -98,6 +106,7 @@ impl World {
             now: Timestamp(0),
             channel: Channel::default(),
             cards: Cards::default(),
+            store: Store::default(),
             plans_until: None,
             chain: Chain::default(),
             payouts: Payouts::default(),
@@ -114,6 +123,10 @@ impl World {
             rng,
             weather,
         };
+        if is_in_app {
+            world.sell_in_app();
+            return world;
+        }
         if seed % 10 == 9 {
             world.sell_plans(if seed % 250 == 9 { 2 * 365 * DAY } else { 40 * DAY });
         }
@@ -146,6 +159,8 @@ impl World {
             match step {
                 Step::Buyer(buyer, step) => self.buyer_acts(buyer, step),
                 Step::Subscriber(step) => self.subscriber_acts(step),
+                Step::App(step) => self.app_acts(step)?,
+                Step::Store(step) => self.store_acts(step)?,
                 Step::Channel(step) => self.channel_acts(step)?,
                 Step::Function(invocation) => self.proceed(*invocation)?,
                 Step::Worker(step) => self.worker_acts(step)?,

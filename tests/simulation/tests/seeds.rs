@@ -14,3 +14,12 @@ fn a_seed_replays_exactly() {
     }
     assert_ne!(run(1, true).trace, run(2, true).trace);
 }
+
+/// They reach what about one seed in 100,000 does: transfers that add up for a subscription whose place is taken, and a
+/// payment that is accepted after its card has been released.
+#[test]
+fn rare_seeds_keep_their_promises() {
+    for seed in [68_409, 168_559, 263_269, 313_059, 457_819, 671_209, 808_759] {
+        assert_eq!(run(seed, false).finding, Ok(()), "{seed}");
+    }
+}

@@ -6,11 +6,12 @@ pub mod codes;
 mod ledger;
 pub mod lists;
 mod products;
+mod purchases;
 pub mod subscriptions;
 
 use paylatch_domain::model::*;
 use paylatch_gateway::{
-    api::operator::*,
+    api::{operator::*, purchases::PurchaseRow},
     http::{
         extractors::{InPath, PathParameters},
         routes::{Route, Routes},
@@ -63,6 +64,19 @@ pub fn api<R: Routes>(routes: R) -> R {
             )
             .refuses(NOT_POSSIBLE),
             subscriptions::give_free_days,
+        )
+        .add(
+            Route::get(
+                "/api/v2/admin/purchases",
+                "listPurchases",
+                "List the purchases at a source that are not booked",
+            ),
+            lists::list::<Mirror, PurchaseRow>,
+        )
+        .add(
+            Route::post("/api/v2/admin/purchases/assign", "assignPurchase", "Give a purchase to a customer")
+                .refuses(NOT_POSSIBLE),
+            purchases::assign,
         )
         .add(Route::get("/api/v2/admin/cases", "listCases", "List cases"), lists::list::<Case, CaseView>)
         .add(Route::get("/api/v2/admin/cases/{key}", "getCase", "View a case"), case)

@@ -48,6 +48,15 @@ pub fn on(reason: &Reason) -> &'static str {
         StatementDiffers => {
             "The channel's record has another amount than our books, or refunds that we never heard of. Our books were not changed. Record any refund that they lack."
         }
+        DuplicateSubscription => {
+            "A customer pays for two subscriptions in one group, and both give access. Ask which they want, have the other canceled, and dismiss this."
+        }
+        UnclaimedPurchase => {
+            "No customer has claimed this purchase, and the store will refund it. If you know whose it is, run `paylatch purchases assign` with its purchase_key."
+        }
+        UnknownProduct => {
+            "A buyer has paid for a product that the account maps to no sku, or to one of the wrong kind. Fix the config: the purchase is then booked within the hour, which closes this case."
+        }
         UnreadableTransaction => {
             "A transaction to one of your addresses has no readable receipt. Look it up in a block explorer."
         }

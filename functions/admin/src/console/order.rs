@@ -27,6 +27,7 @@ struct OrderPage<'a> {
     /// A notice's class, and its text.
     verdict: (&'static str, String),
     timeline: Vec<Moment>,
+    can_refund: bool,
 }
 
 pub async fn show(console: Console, path: Result<OrderPath, ApiError>, RawQuery(query): RawQuery) -> Response {
@@ -36,7 +37,13 @@ pub async fn show(console: Console, path: Result<OrderPath, ApiError>, RawQuery(
         let verdict = verdict(&file.order, &view);
         let timeline = timeline::of_order(&console, &file, &view);
         let done = acts::done(query);
-        Ok(pages::page(OrderPage { console: &console, order: &file.order, view, done, verdict, timeline }))
+        let (order, policy) = (&file.order, &console.gateway.config.policy);
+        let paid_at =
+            order.payment.as_ref().and_then(|payment| order.sessions.iter().find(|one| one.no == payment.session));
+        let is_left_to_store =
+            paid_at.is_some_and(|one| policy.is_store(&one.source) && !policy.traits(&one.source).sends_refunds);
+        let can_refund = order.can_be_refunded() && !is_left_to_store;
+        Ok(pages::page(OrderPage { console: &console, order, view, done, verdict, timeline, can_refund }))
     };
     console.answer(page.await)
 }
@@ -48,6 +55,8 @@ fn verdict(order: &Order, view: &OrderFileView) -> (&'static str, String) {
     let system = order.purchase.system.as_ref().map_or("", SystemName::as_str);
     let role = order.billing.as_ref().map(|link| link.role);
     let paid = match (&order.payment, order.paying_session(), &order.discount) {
+        _ if order.is_test() => "A test purchase, for no real money",
+        (Some(_), None, _) if order.mirror.is_some() => "An operator moved a purchase to this customer",
         _ if role == Some(OrderRole::Trial) => "A free trial began",
         _ if role == Some(OrderRole::FreeDays) => "An operator gave free days",
         (Some(_), None, Some(_)) => "Made free by a promotion",

@@ -106,5 +106,14 @@ fn outlook(subscription: &Subscription, billing: &Billing, now: Timestamp) -> St
         }
         Outlook::PayBy(at) => format!("The buyer renews by hand, and must pay {amount} by {} UTC.", Time(at)),
         Outlook::Overdue => format!("The buyer renews by hand, and has not paid {amount}."),
+        Outlook::SourceRenews(at) => {
+            format!("It is run by {}, which renews it at {} UTC.", subscription.method, Time(at))
+        }
+        Outlook::SourceOverdue => {
+            format!(
+                "It is run by {}, which has shown no renewal yet. It is asked again at least daily.",
+                subscription.method
+            )
+        }
     }
 }

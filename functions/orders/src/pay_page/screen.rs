@@ -194,7 +194,7 @@ impl<'a> Screen<'a> {
     fn terms(&self) -> Vec<String> {
         let saves = |way: &Way| {
             let account = self.config.policy.account(&way.sources[0]);
-            account.is_some_and(|account| way.choice.purpose_at(account, self.order) == Purpose::SavesMandate)
+            account.is_some_and(|account| way.choice.purpose_at(account, self.order) != Purpose::OneTime)
         };
         let saving: Vec<_> = self.buttons().into_iter().filter(|(way, _)| saves(way)).map(|(_, label)| label).collect();
         let on_buttons = self.ways.iter().filter(|_| self.panel == Panel::Methods).map(|way| way.price.currency());

@@ -5,7 +5,10 @@ use std::{num::NonZeroU64, sync::PoisonError};
 use axum::body::Body;
 use paylatch_domain::model::*;
 use paylatch_gateway::http::web::{self, ApiError, OrderPath, Reply};
-use paylatch_sandbox::{Act, Sale, clock};
+use paylatch_sandbox::{
+    Act, Sale, clock,
+    purchases::{Buy, Held},
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -38,6 +41,12 @@ pub(super) async fn pay(control: Shared, OrderPath(order_no): OrderPath, body: B
                 "the order has no session: open one with POST /api/v2/orders/{order_no}/retry and a method"
             ))
         })?;
+    if let Stage::Opened { render: Some(Render::StorePurchase { .. }), .. } = &session.stage {
+        if amount_minor.is_some() {
+            return Err(ApiError::bad_request("amount_minor: a store sets its own price"));
+        }
+        return buy_in_app(&control, &order, session, outcome).await;
+    }
     let asked = match (order.offer(control.gateway.now()), &session.slot) {
         (Some(Offer { render: Render::CryptoAddress { amount, .. }, .. }), _) => amount,
         (_, Some(slot)) => slot.amount,
@@ -70,6 +79,32 @@ pub(super) async fn pay(control: Shared, OrderPath(order_no): OrderPath, body: B
     let (amount_minor, currency) = (amount.minor(), amount.currency());
     web::data(
         json!({ "order_no": order_no, "channel": channel, "outcome": outcome, "amount_minor": amount_minor, "currency": currency }),
+    )
+}
+
+/// Does what the app would, short of sending the receipt, which is in the reply.
+async fn buy_in_app(control: &Control, order: &Order, session: &Session, outcome: Outcome) -> Reply<Value> {
+    let channel = &session.source.channel;
+    let mirroring =
+        control.gateway.config.policy.account(&session.source).and_then(|account| account.mirroring.as_ref());
+    let product = mirroring.and_then(|mirroring| mirroring.product_for(order).ok());
+    let (store, product) =
+        control.sources.get(channel.as_str()).zip(product).ok_or_else(|| conflict("the store does not sell this"))?;
+    if outcome == Outcome::Decline || session.took_money() {
+        return Err(conflict("a store sells once for an order, and tells nobody of a decline"));
+    }
+    let buy = Buy {
+        product_id: product.id.to_string(),
+        account_token: session.reference().map(SessionRef::to_string),
+        quantity: Some(order.purchase.quantity),
+        trial: order.billing.as_ref().is_some_and(|link| link.role == OrderRole::Trial),
+        pending: outcome == Outcome::Processing,
+        ..Buy::default()
+    };
+    let Held { purchase_id, receipt } = store.sell(buy).map_err(conflict)?;
+    control.wait_for_callbacks().await;
+    web::data(
+        json!({ "order_no": order.no, "channel": channel, "outcome": outcome, "purchase_id": purchase_id, "receipt": receipt }),
     )
 }
 

@@ -1,4 +1,4 @@
-//! The five simulators under their channels' names: their switches, and what they have taken.
+//! The simulators under their channels' names: their switches, and what they have taken.
 
 use std::{
     collections::BTreeMap,
@@ -63,6 +63,8 @@ pub(super) fn of(sandbox: &Sandbox) -> Simulators {
         ("alipay", Box::new(sandbox.alipay.clone()) as _),
         ("wechatpay", Box::new(sandbox.wechatpay.clone()) as _),
         ("usdt", Box::new(sandbox.tron.clone()) as _),
+        ("apple", Box::new(sandbox.stores.apple.clone()) as _),
+        ("google_play", Box::new(sandbox.stores.google_play.clone()) as _),
     ])
 }
 
@@ -90,6 +92,8 @@ pub(super) async fn set_switches(control: Shared, JsonBody(request): JsonBody<Se
     let names = || Vec::from_iter(control.simulators.keys().copied()).join(", ");
     let simulator = control.simulators.get(request.channel.as_str());
     let simulator = simulator.ok_or_else(|| ApiError::bad_request(format!("channel: must be one of {}", names())))?;
+    // What fell due before now happens under the switches as they were.
+    control.sources.values().for_each(|source| source.do_what_is_due());
     let mut switches = simulator.lock_switches();
     let mut changed = json!(*switches);
     request.changes.into_iter().for_each(|(name, value)| changed[name] = value);
@@ -100,7 +104,7 @@ pub(super) async fn set_switches(control: Shared, JsonBody(request): JsonBody<Se
 #[derive(Clone, Serialize)]
 pub(super) struct Taken {
     pub channel: &'static str,
-    /// Null for a transfer that the gateway has not matched to an order.
+    /// Null for money that the gateway has not matched to an order. A renewal by a store or by Clink has the first order's.
     pub order_no: Option<OrderNo>,
     pub amount_minor: u64,
     pub currency: Currency,
@@ -114,7 +118,7 @@ pub(super) async fn charges(control: Shared) -> Reply<Vec<Taken>> {
         for Charge { reference, amount, currency, at_ms } in simulator.all_charges() {
             let currency: Currency = currency.parse().map_err(ApiError::bad_request)?;
             let amount = Money::from_major(&amount.normalize().to_string(), currency).map_err(ApiError::bad_request)?;
-            let order_no = if *channel == "usdt" {
+            let order_no = if ["usdt", "apple", "google_play"].contains(channel) && !reference.is_empty() {
                 let found = control.gateway.search(&reference, None, 1).await?;
                 found.items.iter().find_map(Order::within).map(|order| order.no.clone())
             } else {

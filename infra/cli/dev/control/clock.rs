@@ -107,6 +107,7 @@ fn stopped(cause: impl std::fmt::Display) -> ApiError {
 async fn run_until(control: &Control, target: Timestamp) -> Result<(), ApiError> {
     let started = Instant::now();
     while started.elapsed() < MOVE_WITHIN {
+        control.sources.values().for_each(|source| source.do_what_is_due());
         control.wait_for_callbacks().await;
         let present = now();
         let ahead = control.table.overdue(target.max(present)).next_round().await.map_err(Error::from)?;
@@ -115,7 +116,9 @@ async fn run_until(control: &Control, target: Timestamp) -> Result<(), ApiError>
             let run = async |task| control.gateway.run_task(&Message { task, hops: 1 }).await;
             stream::iter(due).map(run).buffer_unordered(TASKS_AT_ONCE).try_collect::<()>().await?;
         } else if present < target {
-            clock::set_ms(next_stop(control, &ahead).await?.unwrap_or(target).max(now()).0);
+            let renewals = control.sources.values().filter_map(|source| source.next_due_ms()).map(Timestamp);
+            let stop = renewals.chain(next_stop(control, &ahead).await?).fold(target, Timestamp::min);
+            clock::set_ms(stop.max(now()).0);
         } else {
             return Ok(());
         }

@@ -3,6 +3,7 @@
 mod buyer;
 mod channels;
 mod clock;
+mod sources;
 
 use std::sync::{Arc, Mutex};
 
@@ -21,7 +22,10 @@ use paylatch_gateway::{
 };
 use paylatch_store::Table;
 
-use self::channels::{Simulators, Taken};
+use self::{
+    channels::{Simulators, Taken},
+    sources::Sources,
+};
 use super::{local::Gate, sandbox::Sandbox};
 
 struct Control {
@@ -31,6 +35,7 @@ struct Control {
     table: Table,
     gate: Gate,
     simulators: Simulators,
+    sources: Sources,
     /// What the buyer has paid at the `fake` channel, which keeps no books.
     fake_charges: Mutex<Vec<Taken>>,
 }
@@ -38,9 +43,16 @@ struct Control {
 type Shared = State<Arc<Control>>;
 
 pub(super) fn router(url: &str, sandbox: &Sandbox, gateway: Gateway, table: Table, gate: Gate) -> Router {
-    let simulators = channels::of(sandbox);
-    let control =
-        Arc::new(Control { url: url.to_owned(), gateway, table, gate, simulators, fake_charges: Mutex::default() });
+    let (simulators, sources) = (channels::of(sandbox), sources::of(sandbox));
+    let control = Arc::new(Control {
+        url: url.to_owned(),
+        gateway,
+        table,
+        gate,
+        simulators,
+        sources,
+        fake_charges: Mutex::default(),
+    });
     Router::new()
         .route("/sandbox/orders/{order_no}/pay", post(buyer::pay))
         .route("/sandbox/switches", post(channels::set_switches))

@@ -2,6 +2,7 @@
 
 pub mod browser;
 pub mod checkup;
+pub mod mirrors;
 pub(crate) mod refusal;
 
 use std::{net::IpAddr, time::Duration};
@@ -15,6 +16,7 @@ use url::Url;
 use self::{
     browser::{AnyBrowser, InBrowser},
     checkup::Checkup,
+    mirrors::{Mirrors, Store},
 };
 use crate::{
     Rejection,
@@ -68,6 +70,10 @@ pub trait Channel: Send + Sync {
         Ok(())
     }
 
+    /// Fetches any public key that [`Channel::authenticate`] will need for this callback. Anyone can send one, so this
+    /// must bound its own calls.
+    async fn fetch_keys(&self, _http: &Http, _callback: &Callback<'_>) {}
+
     /// Checks the signature over the exact bytes, and only then reads them. `None` if the signature is bad.
     fn verify(&self, callback: &Callback<'_>) -> Option<Verified>;
 
@@ -116,6 +122,14 @@ pub trait Channel: Send + Sync {
     }
 
     fn mandates(&self) -> Option<&dyn Mandates> {
+        None
+    }
+
+    fn mirrors(&self) -> Option<&dyn Mirrors> {
+        None
+    }
+
+    fn store(&self) -> Option<&dyn Store> {
         None
     }
 

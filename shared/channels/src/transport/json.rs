@@ -31,6 +31,11 @@ impl Object {
         self.get(field).unwrap_or_default()
     }
 
+    /// The objects in this field. There are none if it is absent.
+    pub(crate) fn list(&self, field: &str) -> Result<Vec<Self>, Failure> {
+        self.raw(field).map_or(Ok(Vec::new()), |_| self.get(field).ok_or_else(|| unreadable(field)))
+    }
+
     /// A missing reference is sometimes written as the word `null`, or as a space.
     pub(crate) fn text(&self, field: &str) -> Option<String> {
         self.get::<String>(field).filter(|text| text != "null" && !text.trim().is_empty())

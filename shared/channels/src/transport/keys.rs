@@ -11,7 +11,7 @@ use x509_parser::{prelude::*, public_key::RSAPublicKey};
 const MIN_MODULUS_BYTES: usize = 256;
 
 /// The DER of each PEM block, or of the whole text. Text around the blocks is skipped, as OpenSSL does.
-fn blocks(text: &str) -> Result<Vec<Vec<u8>>, &'static str> {
+pub(crate) fn blocks(text: &str) -> Result<Vec<Vec<u8>>, &'static str> {
     if text.contains("ENCRYPTED") && text.contains("-----") {
         return Err("is encrypted: take off its passphrase with `openssl pkey`");
     }
@@ -52,10 +52,14 @@ impl TryFrom<String> for PrivateKey {
 impl PrivateKey {
     /// PKCS#1 v1.5 with SHA-256, in base64.
     pub(crate) fn sign(&self, message: &[u8]) -> String {
+        STANDARD.encode(self.signature(message))
+    }
+
+    pub(crate) fn signature(&self, message: &[u8]) -> Vec<u8> {
         let mut signature = vec![0; self.0.public_modulus_len()];
         let signed = self.0.sign(&RSA_PKCS1_SHA256, &SystemRandom::new(), message, &mut signature);
         signed.expect("a key that was checked signs any message");
-        STANDARD.encode(signature)
+        signature
     }
 
     pub(crate) fn pairs_with(&self, public: &PublicKey) -> bool {

@@ -3,6 +3,7 @@
 pub(crate) mod china;
 pub mod http;
 pub(crate) mod json;
+pub(crate) mod jws;
 pub(crate) mod keys;
 pub mod settings;
 pub mod signature;

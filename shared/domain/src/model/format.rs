@@ -3,10 +3,11 @@
 #![deny(clippy::wildcard_enum_match_arm)]
 
 use super::{
-    effects::{Action, Case, Holder, RequestResult, Work},
-    intake::EventState,
+    effects::{Action, Case, Holder, Reason, RequestResult, Work},
+    intake::{EventState, Fact},
     item::Item,
     orders::{Awaited, MAX_WAITERS, Order},
+    payments::{Offer, Purpose, Render},
     refunds::Refund,
 };
 
@@ -22,7 +23,11 @@ impl Item {
     pub fn format(&self) -> u64 {
         match self {
             Self::Outage(_) | Self::Promotion(_) | Self::Counter(_) | Self::CodeBatch(_) | Self::RedemptionCode(_) => 2,
-            Self::Subscription(_) | Self::Subscriber(_) | Self::Pace(_) => 2,
+            Self::Subscription(_) | Self::Subscriber(_) | Self::Pace(_) | Self::Mirror(_) | Self::ReceiptQuota(_) => 2,
+            Self::Event(event) if matches!(event.fact, Fact::Hint(_)) => 2,
+            Self::Request(request) if matches!(&request.receipt, RequestResult::Offered(_, offer) if is_at_store(offer)) => {
+                2
+            }
             Self::Product(product)
                 if product.unlisted || product.recurrence.is_some() || !product.open_price.is_empty() =>
             {
@@ -38,7 +43,7 @@ impl Item {
             Self::Event(event) if matches!(event.state, EventState::Waiting(Awaited::Account(_))) => 2,
             Self::Order(order) if has_reversal(order) || !is_plain(order) || has_many_waiters(order) => 2,
             Self::Claim(claim) if matches!(&claim.holder, Holder::Awaited(events) if events.len() > MAX_WAITERS) => 2,
-            Self::Case(case) if has_correction(case) => 2,
+            Self::Case(case) if has_correction(case) || is_about_mirror(case) => 2,
             Self::Request(request) if matches!(&request.receipt, RequestResult::Refund(refund) if refund.was_reversed()) => {
                 2
             }
@@ -70,8 +75,16 @@ fn is_plain(order: &Order) -> bool {
         && order.terms.is_plain()
         && order.payment.is_some() == order.paying_session().is_some()
         && order.part_payment.is_none()
-        && order.sessions.iter().all(|session| session.smallest_part.is_none())
+        && order.sessions.iter().all(|session| session.smallest_part.is_none() && session.purpose == Purpose::OneTime)
         && order.attempts().all(|attempt| attempt.part_of.is_none())
+}
+
+fn is_at_store(offer: &Offer) -> bool {
+    matches!(offer.render, Render::StorePurchase { .. })
+}
+
+fn is_about_mirror(case: &Case) -> bool {
+    matches!(case.reason, Reason::DuplicateSubscription | Reason::UnclaimedPurchase | Reason::UnknownProduct)
 }
 
 fn has_reversal(order: &Order) -> bool {
@@ -100,6 +113,11 @@ fn of_work(work: &Work) -> u64 {
         | Work::ChargeMandate(_)
         | Work::FetchMandate { .. }
         | Work::ReleaseMandate { .. }
+        | Work::ReadPurchase { .. }
+        | Work::FindPurchase { .. }
+        | Work::AcknowledgePurchase { .. }
+        | Work::CancelPurchase { .. }
+        | Work::ReadStoreRecord { .. }
         | Work::WakeEvents { .. } => 2,
         // The first release would send it under another id.
         Work::Deliver { announcement: webhook, .. } if webhook.tag.is_some() => 2,

@@ -7,12 +7,13 @@ use super::{
     checkout::{CodeBatch, Counter, Product, Promotion, RedemptionCode, Usage},
     effects::{Case, Claim, Entry, Nonce, Outage, Request, Task},
     intake::Event,
+    mirroring::{Mirror, ReceiptQuota},
     orders::{Label, Order},
     payments::{Cursor, Reservation},
     reconciliation::{Batch, Reconciliation, StatementMatch},
     values::{
-        AccountId, BatchNo, CaseKey, ClaimKey, CounterKey, DayKey, Digest, EventKey, OrderNo, OutageKey, PromotionCode,
-        Sku, SlotKey, SubscriptionNo, TaskKey, UsageKey,
+        AccountId, BatchNo, CaseKey, ClaimKey, CounterKey, DayKey, Digest, EventKey, MirrorKey, OrderNo, OutageKey,
+        PromotionCode, Sku, SlotKey, SubscriptionNo, TaskKey, UsageKey,
     },
 };
 
@@ -112,4 +113,6 @@ records! {
     "subscription" => Subscription(Subscription) by SubscriptionNo = |subscription| subscription.no.clone();
     "subscriber" => Subscriber(Subscriber) by Digest = |subscriber| subscriber.key.clone();
     "pace" => Pace(Pace) by CounterKey = |pace| pace.key.clone();
+    "mirror" => Mirror(Mirror) by MirrorKey = Mirror::key;
+    "receipts" => ReceiptQuota(ReceiptQuota) by Digest = |quota| quota.key.clone();
 }

@@ -3,7 +3,9 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use super::{
+    billing::RecurringKind,
     checkout::{Chargeable, ClientField, Routing, Share},
+    mirroring::Mirroring,
     orders::Topic,
     payments::{Pool, RenderType},
     values::{Currency, DAY, Method, OrderPrefix, Region, Source, SystemName},
@@ -49,6 +51,10 @@ impl Policy {
     /// which is an outage. Skipping them would lose money with no warning.
     pub fn traits(&self, source: &Source) -> Traits {
         self.account(source).map(|account| account.traits).unwrap_or_default()
+    }
+
+    pub fn is_store(&self, source: &Source) -> bool {
+        self.account(source).is_some_and(Account::is_store)
     }
 
     pub fn account(&self, source: &Source) -> Option<&Account> {
@@ -132,12 +138,25 @@ pub struct Account {
     pub books: Option<Books>,
     /// The zone in which the channel counts its days.
     pub utc_offset_hours: i8,
+    /// What it sells from its source's own catalogue, if anything.
+    pub mirroring: Option<Mirroring>,
 }
 
 impl Account {
+    /// Whether it is an app store, which sells only its own catalogue, at its own prices.
+    pub fn is_store(&self) -> bool {
+        self.mirroring.as_ref().is_some_and(Mirroring::is_store)
+    }
+
     /// Whether a subscription that is paid here can renew without the buyer.
     pub fn saves_mandates(&self) -> bool {
         self.traits.keeps_mandates && self.render_types.contains(&RenderType::Redirect)
+    }
+
+    /// Who renews a subscription that is paid here, at best.
+    pub fn recurring_kind(&self) -> RecurringKind {
+        let ours = if self.saves_mandates() { RecurringKind::TokenOffsession } else { RecurringKind::None };
+        self.mirroring.as_ref().map_or(ours, |mirroring| mirroring.kind)
     }
 
     /// An account that is enabled in every region, has no caps, and offers redirects.
@@ -157,6 +176,7 @@ impl Account {
             pool: None,
             books: None,
             utc_offset_hours: 0,
+            mirroring: None,
         }
     }
 

@@ -78,6 +78,18 @@ pub enum Refusal {
     SubscriptionEnded,
     #[error("{0}")]
     ChangeNotPossible(&'static str),
+    #[error("a store or a channel runs this subscription, and only the buyer can do this, there")]
+    ManagedElsewhere { manage_url: Option<String> },
+    #[error("receipt: {0}")]
+    ReceiptInvalid(&'static str),
+    #[error("this purchase belongs to another customer")]
+    ReceiptOwnedElsewhere,
+    #[error("this purchase has been refunded, revoked or canceled")]
+    ReceiptRevoked,
+    #[error("too many receipts that the store has not confirmed: try again in ten minutes")]
+    TooManyReceipts,
+    #[error("no purchase has this key")]
+    PurchaseNotFound,
     #[error("the price is now {0}")]
     PriceChanged(Money),
     #[error("the order is paid, canceled or past its deadline")]

@@ -104,4 +104,9 @@ pub enum Ruling {
     MandateReleased,
     ChangeScheduled,
     ChangeOrdered,
+    ChargeMirrored,
+    PurchaseClaimed,
+    PurchaseMoved,
+    PurchaseReplaced,
+    SourceCancelAsked,
 }

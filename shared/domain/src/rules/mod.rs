@@ -7,6 +7,7 @@
 //! | [`refunds`] | Refunds and disputes. `requested.rs` reserves a refund's amount |
 //! | [`checkout`] | Creating and canceling orders, and opening their sessions |
 //! | [`billing`] | Subscriptions: starting, renewing, charging, changing and ending them |
+//! | [`mirroring`] | Purchases and subscriptions that a store or a channel runs: whose each is, and booking its charges |
 //! | [`intake`] | What becomes of each callback, and of each transfer on a chain |
 //! | [`reconciliation`] | Whether the ledger agrees with a channel's statement |
 //! | [`operations`] | What an operator may do |
@@ -16,6 +17,7 @@ pub mod billing;
 pub mod checkout;
 mod effects;
 pub mod intake;
+pub mod mirroring;
 pub mod operations;
 pub mod outbox;
 pub mod payments;

@@ -54,7 +54,8 @@ use super::{
         scheduling::{self, Step, Verdict},
         targets, waiting,
     },
-    intake::{callbacks, chain_scans, refund_queries},
+    intake::{callbacks, chain_scans, refund_queries, store_records},
+    mirroring::{reading, requests},
     operations::resuming,
     payments::{expiry, polling, queries},
     reconciliation::run,
@@ -210,6 +211,11 @@ fn next_step(draft: &mut Draft<'_>, task: &Task) -> Result<Step, Halt> {
         Work::ChargeMandate(charge) => charging::next_step(draft, task, charge),
         Work::FetchMandate { order_no, session } => mandates::next_step(draft, order_no, *session),
         Work::ReleaseMandate { mandate, .. } => Ok(Step::Call(OutboundCall::ReleaseMandate(mandate.clone()))),
+        Work::ReadPurchase { mirror, .. } => reading::next_step(draft, mirror),
+        Work::FindPurchase { order_no, session } => requests::find_step(draft, order_no, *session),
+        Work::AcknowledgePurchase { mirror, .. } => requests::acknowledge_step(draft, mirror),
+        Work::CancelPurchase { mirror, at_once, .. } => requests::cancel_step(draft, mirror, *at_once),
+        Work::ReadStoreRecord { source, page, skip } => Ok(store_records::next_step(draft, source, page, *skip)),
         Work::WatchOutage { target } => outages::next_step(draft, target),
         Work::ResumeTasks(resumption) => Ok(Step::Call(OutboundCall::Resume(resumption.clone()))),
     }
@@ -243,6 +249,10 @@ fn apply_reply(draft: &mut Draft<'_>, task: &Task, job: &Job, reply: &Reply) -> 
         Work::QueryDispute { source, reported, .. } => disputes::finish_query(draft, task, source, *reported, reply),
         Work::ChargeMandate(charge) => charging::finish(draft, task, charge, reply),
         Work::FetchMandate { order_no, session } => mandates::finish(draft, order_no, *session, reply),
+        Work::ReadPurchase { mirror, .. } => reading::finish(draft, task, job, mirror, reply),
+        Work::FindPurchase { order_no, session } => requests::finish_find(draft, order_no, *session, reply),
+        Work::CancelPurchase { mirror, .. } => requests::finish_cancel(draft, mirror, reply),
+        Work::ReadStoreRecord { page, skip, .. } => store_records::finish(draft, job, (page, *skip), reply),
         Work::WatchOutage { target } => outages::finish_probe(draft, target, reply),
         Work::ResumeTasks(resumption) => Ok(resuming::finish(resumption, reply)),
         Work::OpenCase { .. }
@@ -251,6 +261,7 @@ fn apply_reply(draft: &mut Draft<'_>, task: &Task, job: &Job, reply: &Reply) -> 
         | Work::ReportDispute { .. }
         | Work::DeliverSubscription { .. }
         | Work::ReleaseMandate { .. }
+        | Work::AcknowledgePurchase { .. }
         | Work::CloseSession { .. } => once_accepted(Verdict::Done),
         // These make no call, so no reply can be theirs.
         Work::ReprocessEvent { .. }
@@ -290,6 +301,11 @@ fn is_out_of_tries(draft: &mut Draft<'_>, task: &Task) -> Result<bool, Halt> {
         | Work::ChargeMandate(_)
         | Work::FetchMandate { .. }
         | Work::ReleaseMandate { .. }
+        | Work::ReadPurchase { .. }
+        | Work::FindPurchase { .. }
+        | Work::AcknowledgePurchase { .. }
+        | Work::CancelPurchase { .. }
+        | Work::ReadStoreRecord { .. }
         | Work::OpenCase { .. } => task.tries >= MAX_TRIES,
     })
 }

@@ -31,6 +31,7 @@ fn a_refund_is_reserved_sent_and_announced_under_the_merchants_reference() {
 
     let sent = world.answer(SendRefund, made(&refund, "R", Succeeded));
     let payout = RefundInstruction {
+        revokes: false,
         refund: refund.clone(),
         reason: Some("why".into()),
         collected: money("19.99 USD"),

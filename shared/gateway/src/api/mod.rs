@@ -5,6 +5,7 @@ pub mod codes;
 pub mod ledger_csv;
 pub mod operator;
 pub mod owner;
+pub mod purchases;
 pub mod requests;
 pub mod subscriptions;
 pub mod views;

@@ -208,7 +208,7 @@ impl SubscriptionView {
             pay_url: standing.open_order_no.as_ref().and_then(pay_url),
             open_order_no: standing.open_order_no,
             end_reason: standing.end_reason,
-            test: false,
+            test: standing.is_test,
             sequence,
         }
     }
@@ -234,7 +234,7 @@ impl EntitlementView {
             quantity: period.quantity,
             subscription_no: subscription.no.clone(),
             access_until: Time(subscription.access_until()?),
-            test: false,
+            test: subscription.is_test(),
         })
     }
 }

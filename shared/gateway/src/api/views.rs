@@ -41,6 +41,8 @@ pub struct OrderView {
     pub payment_status: PaymentStatus,
     pub fulfillment_status: Fulfillment,
     pub session_status: Option<SessionStatus>,
+    /// A store's test purchase has paid it, so no money moved.
+    pub test: bool,
 }
 
 impl OrderView {
@@ -69,6 +71,7 @@ impl OrderView {
             payment_status: order.payment_status(),
             fulfillment_status: order.fulfillment(),
             session_status: order.session_status(),
+            test: order.is_test(),
         }
     }
 }
@@ -127,6 +130,9 @@ pub enum Payload {
     Sdk { sdk: String, params: BTreeMap<String, String> },
     #[schemars(title = "EmptyPayload")]
     Reserved {},
+    /// For `iap_receipt`. The app buys this product, and hands the store this token.
+    #[schemars(title = "StorePayload")]
+    Store { product_id: ProductRef, account_token: SessionRef },
 }
 
 impl From<Offer> for OfferView {
@@ -139,6 +145,7 @@ impl From<Offer> for OfferView {
                 Payload::Address { address, amount_minor: amount.minor(), currency: amount.currency(), provider_ref }
             }
             Render::NativePay { sdk, params } | Render::SdkHandoff { sdk, params } => Payload::Sdk { sdk, params },
+            Render::StorePurchase { product_id, account_token } => Payload::Store { product_id, account_token },
             Render::IapReceipt => Payload::Reserved {},
         };
         Self { render_type, payload, expires_at: Time(expires_at) }

@@ -38,6 +38,8 @@ pub struct WebhookBody<'a, Details> {
     pub period_start: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub period_end: Option<Time>,
+    /// A store's test purchase has paid the order, so no money moved.
+    pub test: bool,
     #[serde(flatten)]
     pub details: Details,
 }

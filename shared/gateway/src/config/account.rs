@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use paylatch_channels::{Channel, Refunds, Watching, registry, transport::settings::Invalid};
+use paylatch_channels::{Channel, Refunds, Watching, mirrors::Mirrors, registry, transport::settings::Invalid};
 use paylatch_domain::model::*;
 
 use super::file::AccountFile;
@@ -18,10 +18,10 @@ pub(super) fn no_such_channel(name: &Method) -> String {
 pub(super) fn build(file: AccountFile) -> Result<(Account, Arc<dyn Channel>), Invalid> {
     let entry = registry::find(file.channel.as_str());
     let entry = entry.ok_or_else(|| Invalid::new("channel", no_such_channel(&file.channel)))?;
-    if file.currencies.is_empty() {
+    let channel = (entry.build)(file.channel_keys)?;
+    if file.currencies.is_empty() && channel.store().is_none() {
         return Err(Invalid::new("currencies", "must name at least one currency, such as [\"USD\"]"));
     }
-    let channel = (entry.build)(file.channel_keys)?;
     if let Some(currency) = file.currencies.iter().find(|currency| !channel.takes(**currency)) {
         return Err(Invalid::new("currencies", format!("{} cannot charge in {currency}: remove it", file.channel)));
     }
@@ -70,6 +70,7 @@ pub(super) fn build(file: AccountFile) -> Result<(Account, Arc<dyn Channel>), In
         share,
         pool: channel.watching().map(Watching::pool),
         books,
+        mirroring: channel.mirrors().map(Mirrors::mirroring),
         utc_offset_hours: capabilities.utc_offset_hours,
     };
     Ok((account, channel))

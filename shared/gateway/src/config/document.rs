@@ -2,6 +2,7 @@
 
 use std::{fs::File, io::Read, path::Path};
 
+use base64::{Engine, engine::general_purpose::STANDARD};
 use encoding_rs::{Encoding, UTF_8};
 use paylatch_channels::transport::settings::Invalid;
 use serde_json::{Map, Value};
@@ -36,7 +37,7 @@ impl Document {
     /// Reads and checks a file, as `edit` leaves it. A reference that `edit` removes is never resolved.
     pub fn load_edited(path: &Path, edit: impl FnOnce(&mut Map<String, Value>)) -> Result<(Self, Config), ConfigError> {
         let load = || {
-            let text = read_text(path).map_err(|problem| Invalid::new("", problem))?;
+            let text = read(path).and_then(|bytes| text_of(&bytes)).map_err(|problem| Invalid::new("", problem))?;
             let document = Self::from_edited_toml(&text, path.parent().unwrap_or(Path::new("")), edit)?;
             Config::new(&document).map(|config| (document, config))
         };
@@ -103,7 +104,7 @@ fn resolve(value: &mut Value, key: &str, folder: &Path) -> Result<(), Invalid> {
             let found = if let Some(name) = text.strip_prefix("env:") {
                 std::env::var(name).map_err(|_| format!("the environment variable {name} is not set: set it"))
             } else if let Some(path) = text.strip_prefix("file:") {
-                read_text(&folder.join(path)).map_err(|problem| format!("{} {problem}", folder.join(path).display()))
+                read_value(&folder.join(path)).map_err(|problem| format!("{} {problem}", folder.join(path).display()))
             } else {
                 return Ok(());
             };
@@ -114,14 +115,25 @@ fn resolve(value: &mut Value, key: &str, folder: &Path) -> Result<(), Invalid> {
     }
 }
 
-/// UTF-8, or UTF-16 with a byte order mark, as Windows tools write it.
-fn read_text(path: &Path) -> Result<String, String> {
+/// A certificate or a key in DER is given as base64, because the deployed secret holds only text. No text starts as DER
+/// does.
+fn read_value(path: &Path) -> Result<String, String> {
+    let bytes = read(path)?;
+    if matches!(bytes[..], [0x30, 0x81..=0x83, ..]) { Ok(STANDARD.encode(bytes)) } else { text_of(&bytes) }
+}
+
+fn read(path: &Path) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::new();
     let read = File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
     if read.map_err(|error| format!("cannot be read: {error}"))? as u64 > MAX_FILE_BYTES {
         return Err("is larger than 4 MiB".to_owned());
     }
-    let (encoding, mark) = Encoding::for_bom(&bytes).unwrap_or((UTF_8, 0));
+    Ok(bytes)
+}
+
+/// UTF-8, or UTF-16 with a byte order mark, as Windows tools write it.
+fn text_of(bytes: &[u8]) -> Result<String, String> {
+    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
     let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]);
     let text = text.filter(|text| !text.contains('\0')).ok_or("is not UTF-8 text: save it as UTF-8")?;
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))

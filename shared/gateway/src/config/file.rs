@@ -90,6 +90,8 @@ impl TimingFile {
 pub(super) struct AccountFile {
     pub id: AccountId,
     pub channel: Method,
+    /// A store needs none, because it sets its own prices.
+    #[serde(default)]
     pub currencies: Vec<Currency>,
     pub region: Option<Region>,
     #[serde(default = "yes")]

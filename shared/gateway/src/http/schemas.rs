@@ -68,6 +68,7 @@ fn meaning(status: u16) -> &'static str {
         409 => "It is in a state that does not allow this",
         413 => "The body is too large",
         422 => "The key or the reference was used with another body",
+        429 => "Too many receipts are waiting for the store. Send it again in a few minutes",
         502 => "The channel opened no session. The error carries the order's number",
         _ => "No account can take it, or the gateway is busy or has no configuration",
     }

@@ -37,6 +37,9 @@ pub struct ApiError {
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     order_no: Option<OrderNo>,
+    /// With `managed_elsewhere`: where the buyer can do it. Give it only to them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    manage_url: Option<Box<str>>,
     #[serde(flatten)]
     channel: Option<Box<ChannelFailure>>,
 }
@@ -53,7 +56,7 @@ struct ChannelFailure {
 impl ApiError {
     pub fn new(status: StatusCode, code: &'static str, message: impl ToString) -> Self {
         let message = message.to_string().chars().take(MAX_MESSAGE_CHARS).collect();
-        Self { status, code, message, order_no: None, channel: None }
+        Self { status, code, message, order_no: None, manage_url: None, channel: None }
     }
 
     /// The cause is unknown if the request that called the channel died.
@@ -122,6 +125,10 @@ impl From<Refusal> for ApiError {
             LineNotFound(_) | CodeNotValid | BatchNotFound => StatusCode::NOT_FOUND,
             SubscriptionNotFound => StatusCode::NOT_FOUND,
             AlreadySubscribed | SubscriptionEnded | ChangeNotPossible(_) => StatusCode::CONFLICT,
+            ReceiptInvalid(_) => StatusCode::BAD_REQUEST,
+            PurchaseNotFound => StatusCode::NOT_FOUND,
+            ManagedElsewhere { .. } | ReceiptOwnedElsewhere | ReceiptRevoked => StatusCode::CONFLICT,
+            TooManyReceipts => StatusCode::TOO_MANY_REQUESTS,
             PromotionNotValid(_) | PromotionUsedUp(_) => StatusCode::CONFLICT,
             RequestInProgress | PriceChanged(_) | OrderNotPending | PaymentInProgress | TooManySessions => {
                 StatusCode::CONFLICT
@@ -132,7 +139,8 @@ impl From<Refusal> for ApiError {
             IdempotencyConflict | RefundRefConflict => StatusCode::UNPROCESSABLE_ENTITY,
             NoAccount | OverCap | PoolFull => StatusCode::SERVICE_UNAVAILABLE,
         };
-        Self::new(status, (&refusal).into(), refusal)
+        let manage_url = if let ManagedElsewhere { manage_url } = &refusal { manage_url.as_deref() } else { None };
+        Self { manage_url: manage_url.map(Box::from), ..Self::new(status, (&refusal).into(), &refusal) }
     }
 }
 

@@ -1,6 +1,9 @@
 //! Making the call that a task asks for.
 
-use paylatch_channels::{Mandates, Queries, Refunds};
+use paylatch_channels::{
+    Mandates, Queries, Refunds,
+    mirrors::{Mirrors, Store},
+};
 use paylatch_domain::model::*;
 
 use crate::{Gateway, api::requests::AlertTarget, outbound::webhooks::Webhook};
@@ -33,6 +36,21 @@ impl Gateway {
             }
             OutboundCall::ReleaseMandate(mandate) => {
                 self.mandates(&mandate.source)?.release(http, mandate).await.map(|()| Reply::Accepted)?
+            }
+            OutboundCall::ReadPurchase(source, query) => {
+                Reply::Purchase(self.mirrors(source)?.read(http, query).await?)
+            }
+            OutboundCall::FindPurchase(source, session) => {
+                Reply::PurchaseOfSession(self.mirrors(source)?.started_by(http, session).await?)
+            }
+            OutboundCall::CancelPurchase { source, purchase, at_once } => {
+                self.mirrors(source)?.cancel(http, purchase, *at_once).await.map(|()| Reply::Accepted)?
+            }
+            OutboundCall::AcknowledgePurchase(source, query) => {
+                self.store(source)?.acknowledge(http, query).await.map(|()| Reply::Accepted)?
+            }
+            OutboundCall::ReadStoreRecord(source, query) => {
+                Reply::StoreRecord(self.store(source)?.record(http, query).await?)
             }
             OutboundCall::TellDesk(alert) => self.alert(AlertTarget::Desk, alert).await?,
             OutboundCall::TellPager(alert) => self.alert(AlertTarget::Pager, alert).await?,
@@ -74,6 +92,14 @@ impl Gateway {
 
     fn mandates(&self, source: &Source) -> Result<&dyn Mandates, Failure> {
         Ok(self.config.channel(source)?.mandates().ok_or(FailureName::NotConfigured)?)
+    }
+
+    pub(crate) fn mirrors(&self, source: &Source) -> Result<&dyn Mirrors, Failure> {
+        Ok(self.config.channel(source)?.mirrors().ok_or(FailureName::NotConfigured)?)
+    }
+
+    pub(crate) fn store(&self, source: &Source) -> Result<&dyn Store, Failure> {
+        Ok(self.config.channel(source)?.store().ok_or(FailureName::NotConfigured)?)
     }
 
     fn refunds(&self, source: &Source) -> Result<&dyn Refunds, Failure> {

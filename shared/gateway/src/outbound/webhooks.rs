@@ -119,6 +119,7 @@ impl Webhook {
             subscription_no: billing.as_ref().map(|link| &link.subscription_no),
             period_start: start.map(Time),
             period_end: end.map(Time),
+            test: delivery.is_test && !is_unpaid,
             details,
         };
         let bytes = serde_json::to_vec(&body).expect("a body holds only strings, integers and JSON");

@@ -1,4 +1,5 @@
-//! Receiving a channel's callback. No outside call is made, and the channel is acknowledged only after the commit.
+//! Receiving a channel's callback. No outside call is made but for a public key, and the channel is acknowledged only
+//! after the commit.
 
 use std::time::Duration;
 
@@ -74,6 +75,7 @@ impl Gateway {
         let mut rejections = Vec::new();
         for source in sources {
             let Ok(channel) = self.config.channel(source) else { continue };
+            channel.fetch_keys(&self.http, callback).await;
             match channel.authenticate(callback) {
                 Ok(verified) => verifiers.push(Verifier { source, channel, verified }),
                 Err(cause) => rejections.push((source, cause)),

@@ -8,6 +8,7 @@ pub(crate) mod codes;
 pub(crate) mod operator;
 pub(crate) mod outages;
 pub mod overview;
+pub(crate) mod purchases;
 pub(crate) mod reconciliation;
 pub(crate) mod refunds;
 pub(crate) mod setup;

@@ -20,9 +20,13 @@ impl Gateway {
         let is_local = config.public_url.as_ref().is_none_or(|url| is_loopback(url.url()));
         let is_taken =
             |price: &Money| policy.accounts.iter().any(|one| one.enabled && one.currencies.contains(&price.currency()));
+        let is_in_a_store = |sku: &Sku| {
+            let mut sources = policy.accounts.iter().filter(|one| one.enabled).filter_map(|one| one.mirroring.as_ref());
+            sources.any(|source| source.is_store() && source.product(sku, false).is_some())
+        };
         let unsellable: Vec<_> = products
             .iter()
-            .filter(|product| !product.prices.iter().any(is_taken))
+            .filter(|product| !product.prices.iter().any(is_taken) && !is_in_a_store(&product.sku))
             .take(5)
             .map(|product| product.sku.as_str())
             .collect();
@@ -44,6 +48,7 @@ impl Gateway {
         ];
         let general = checks.into_iter().filter(|(applies, _)| *applies).map(|(_, warning)| warning);
         let in_public = policy.accounts.iter().filter(|account| account.enabled && !is_local);
+        let general = general.chain(policy.accounts.iter().flat_map(|account| unknown_skus(account, products)));
         general.chain(in_public.flat_map(|account| self.warnings_in_public(account))).collect()
     }
 
@@ -73,4 +78,14 @@ impl Gateway {
         problems.extend(shown.map(|detail| Problem::Failure(detail.to_owned())).filter(|one| !problems.contains(one)));
         Ok(problems)
     }
+}
+
+/// A purchase of such a product would be paid for, and could not be booked.
+fn unknown_skus(account: &Account, products: &[Product]) -> Option<String> {
+    let skus = account.mirroring.as_ref()?.products.iter().map(|mapped| &mapped.sku);
+    let unknown: Vec<_> =
+        skus.filter(|sku| products.iter().all(|product| product.sku != **sku)).map(Sku::as_str).take(5).collect();
+    let id = &account.source.account;
+    (!unknown.is_empty())
+        .then(|| format!("{id} maps a product to {}, which is not an active product", unknown.join(", ")))
 }

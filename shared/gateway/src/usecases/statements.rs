@@ -85,17 +85,16 @@ impl Gateway {
         let orders: Vec<_> = page.items.iter().filter_map(Order::within).chain(older).collect();
 
         let queries = self.queries(&check.source)?;
-        let sessions: Vec<_> = orders
-            .into_iter()
-            .flat_map(|order| {
-                order
-                    .sessions
-                    .iter()
-                    .filter(|session| session.source == check.source)
-                    .filter_map(|session| order.handle(session.no))
-            })
-            .collect();
-        let answers = try_join_all(sessions.iter().map(|session| queries.attempts(&self.http, session))).await?;
+        let sessions = orders.into_iter().flat_map(|order| order.sessions.iter().map(move |session| (order, session)));
+        let (mirrored, ours): (Vec<_>, Vec<_>) = sessions
+            .filter(|(_, session)| session.source == check.source)
+            .partition(|(_, session)| session.purpose == Purpose::Mirrored);
+        let handles: Vec<_> = ours.iter().filter_map(|(order, session)| order.handle(session.no)).collect();
+        let mut answers = try_join_all(handles.iter().map(|session| queries.attempts(&self.http, session))).await?;
+        // A renewal has no checkout of its own, and the first checkout's list may hold every renewal.
+        let charges: Vec<_> = mirrored.iter().flat_map(|(_, session)| &session.attempts).collect();
+        let lookups: Vec<_> = charges.iter().map(|charge| queries.attempt(&self.http, &charge.reference)).collect();
+        answers.push(try_join_all(lookups).await?.into_iter().flatten().collect());
         let next = match page.next_cursor {
             Some(cursor) => format!("{list} {cursor}"),
             None if list == "orders" => "ledger ".to_owned(),
@@ -123,9 +122,9 @@ impl Gateway {
     }
 }
 
-/// `None` unless the attempt has succeeded.
+/// `None` unless the attempt has taken money.
 fn movement(answer: AttemptAnswer) -> Option<Movement> {
-    let amount = answer.status?.success()?.collected;
+    let amount = Some(answer.status?.success()?.collected).filter(|amount| amount.minor() > 0)?;
     let what = MovementKind::Payment {
         attempt: answer.attempt,
         order_no: answer.origin.order_no,

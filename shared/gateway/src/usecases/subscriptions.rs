@@ -38,22 +38,21 @@ impl Gateway {
             .ok_or(Refusal::SubscriptionNotFound)?)
     }
 
-    /// The customer's latest subscription in each group. No other can give access. It takes two consistent reads.
+    /// The customer's subscriptions that may give access. It takes two consistent reads.
     pub async fn latest_subscriptions(
         &self,
         system: &SystemName,
         customer_id: &str,
     ) -> Result<Vec<Subscription>, Error> {
         let subscriber: Option<Subscriber> = self.table.record(&Subscriber::key_for(system, customer_id)).await?;
-        self.subscriptions(subscriber.into_iter().flat_map(|one| one.latest.into_values()).collect()).await
+        self.subscriptions(subscriber.iter().flat_map(Subscriber::current).map(|(_, no)| no.clone()).collect()).await
     }
 
     /// The same with the earlier ones, newest first.
     pub async fn subscriptions_of(&self, system: &SystemName, customer_id: &str) -> Result<Vec<Subscription>, Error> {
         let subscriber: Option<Subscriber> = self.table.record(&Subscriber::key_for(system, customer_id)).await?;
-        let mut all = self
-            .subscriptions(subscriber.into_iter().flat_map(|one| one.latest.into_values().chain(one.earlier)).collect())
-            .await?;
+        let nos = subscriber.iter().flat_map(|one| one.current().map(|(_, no)| no).chain(&one.earlier));
+        let mut all = self.subscriptions(nos.cloned().collect()).await?;
         all.sort_by_key(|one| Reverse((one.created_at, one.no.clone())));
         Ok(all)
     }
@@ -88,7 +87,11 @@ impl Gateway {
         system: Option<&SystemName>,
         when: When,
     ) -> Result<Subscription, Error> {
-        self.transact(|draft| ending::cancel(draft, no, system, when)).await
+        let canceled = self.transact(|draft| ending::cancel(draft, no, system, when)).await;
+        let canceled = if system.is_some() { self.with_manage_url(no, canceled).await? } else { canceled? };
+        let Some(mirrored) = &canceled.mirror else { return Ok(canceled) };
+        self.wait_for_cancel(mirrored).await?;
+        self.subscription(no, system).await
     }
 
     pub async fn resume_subscription(
@@ -96,15 +99,17 @@ impl Gateway {
         no: &SubscriptionNo,
         system: Option<&SystemName>,
     ) -> Result<Subscription, Error> {
-        self.transact(|draft| ending::resume(draft, no, system)).await
+        self.with_manage_url(no, self.transact(|draft| ending::resume(draft, no, system)).await).await
     }
 
     pub async fn change_plan(&self, request: &PlanChange) -> Result<Quote, Error> {
-        self.transact(|draft| changing::change(draft, request)).await
+        self.with_manage_url(&request.subscription_no, self.transact(|draft| changing::change(draft, request)).await)
+            .await
     }
 
     pub async fn preview_change(&self, request: &PlanChange) -> Result<Quote, Error> {
-        self.transact(|draft| changing::preview(draft, request)).await
+        self.with_manage_url(&request.subscription_no, self.transact(|draft| changing::preview(draft, request)).await)
+            .await
     }
 
     /// A repeat with the same `reference` gives nothing more.

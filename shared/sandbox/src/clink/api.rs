@@ -14,9 +14,10 @@ use serde_json::{Value, json};
 
 use super::{
     Attempt, Checkout, Clink,
-    books::{date, number},
+    books::{date, number, reply},
+    subscriptions,
 };
-use crate::{MAX_KEPT, Simulator, wall_ms};
+use crate::{MAX_KEPT, Simulator, purchases, wall_ms};
 
 /// Clink's limit in production.
 const MAX_SKEW_MS: u64 = 120_000;
@@ -29,6 +30,8 @@ pub(super) fn routes(clink: &Clink) -> Router<Clink> {
         .route("/order/{id}", get(attempt))
         .route("/refund", post(create_refund))
         .route("/refund/{id}", get(refund))
+        .merge(subscriptions::routes())
+        .layer(middleware::from_fn_with_state(clink.clone(), purchases::catch_up_first::<Clink>))
         .layer(middleware::from_fn_with_state(clink.clone(), gate))
 }
 
@@ -44,18 +47,11 @@ async fn gate(State(clink): State<Clink>, request: Request, next: Next) -> Respo
     next.run(request).await
 }
 
-pub(super) fn reply(result: Result<Value, (u32, &str)>) -> Json<Value> {
-    Json(match result {
-        Ok(data) => json!({ "code": 200, "msg": "success", "data": data }),
-        Err((code, message)) => json!({ "code": code, "msg": message, "data": null }),
-    })
-}
-
 fn amount(value: &Value) -> Option<Decimal> {
     value.as_number()?.to_string().parse().ok().filter(|amount| *amount > Decimal::ZERO)
 }
 
-fn check(request: &Value) -> Result<(Decimal, String), &'static str> {
+fn check(clink: &Clink, request: &Value) -> Result<(Decimal, String), &'static str> {
     let total = amount(&request["originalAmount"]).ok_or("originalAmount must be a number above zero")?;
     let currency = request["originalCurrency"].as_str().ok_or("originalCurrency is required")?;
     if ["JPY", "KRW", "IDR"].contains(&currency) && !total.is_integer() {
@@ -63,6 +59,9 @@ fn check(request: &Value) -> Result<(Decimal, String), &'static str> {
     }
     if ["customerId", "customerEmail", "referenceCustomerId"].iter().all(|field| !request[field].is_string()) {
         return Err("CUSTOMER_NOT_FOUND");
+    }
+    if !request["priceId"].is_null() {
+        return Ok((clink.first_amount(request, total, currency)?, currency.to_owned()));
     }
     let add = |sum: Decimal, line: &Value| {
         line["name"].as_str()?;
@@ -75,11 +74,12 @@ fn check(request: &Value) -> Result<(Decimal, String), &'static str> {
 }
 
 async fn create_checkout(State(clink): State<Clink>, Json(request): Json<Value>) -> Json<Value> {
+    let checked = check(&clink, &request);
     let mut books = clink.books();
     if books.checkouts.len() >= MAX_KEPT {
         return reply(Err((500, "The simulator is full: restart it")));
     }
-    reply(check(&request).map_err(|message| (400, message)).map(|(amount, currency)| {
+    reply(checked.map_err(|message| (400, message)).map(|(amount, currency)| {
         let checkout = Checkout::new(request, amount, currency);
         let created = json!({
             "sessionId": checkout.id,
@@ -96,11 +96,14 @@ async fn create_checkout(State(clink): State<Clink>, Json(request): Json<Value>)
 }
 
 async fn checkout(State(clink): State<Clink>, Path(id): Path<String>) -> Json<Value> {
+    let subscription_id = clink.subscription_of(&id).map(|purchase| format!("sub_{}", purchase.id));
     let books = clink.books();
     if let Some(code) = books.checkout_error {
         return reply(Err((code, "System error")));
     }
-    reply(books.checkout(&id).map(|checkout| books.checkout_json(checkout)).ok_or((404, "Session not found")))
+    let mut checkout = books.checkout(&id).map(|checkout| books.checkout_json(checkout));
+    checkout.iter_mut().for_each(|checkout| checkout["subscriptionId"] = subscription_id.clone().into());
+    reply(checkout.ok_or((404, "Session not found")))
 }
 
 async fn attempt(State(clink): State<Clink>, Path(id): Path<String>) -> Json<Value> {
@@ -111,16 +114,19 @@ async fn attempt(State(clink): State<Clink>, Path(id): Path<String>) -> Json<Val
 #[serde(rename_all = "camelCase")]
 struct Filter {
     merchant_reference_id: Option<String>,
+    subscription_id: Option<String>,
     page_num: Option<u16>,
     page_size: Option<usize>,
 }
 
 async fn attempts(State(clink): State<Clink>, Query(filter): Query<Filter>) -> Json<Value> {
+    let checkout = filter.subscription_id.as_ref().map(|id| clink.find(id).and_then(|purchase| purchase.account_token));
     let wanted = |attempt: &&Attempt| {
-        filter
-            .merchant_reference_id
-            .as_ref()
-            .is_none_or(|wanted| attempt.checkout.request["merchantReferenceId"] == *wanted)
+        checkout.as_ref().is_none_or(|id| id.as_ref() == Some(&attempt.checkout.id))
+            && filter
+                .merchant_reference_id
+                .as_ref()
+                .is_none_or(|wanted| attempt.checkout.request["merchantReferenceId"] == *wanted)
     };
     let books = clink.books();
     let all: Vec<_> = books.attempts.iter().filter(wanted).collect();

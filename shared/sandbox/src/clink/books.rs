@@ -1,5 +1,6 @@
 //! The simulator's own record of checkouts, attempts and refunds, and their JSON.
 
+use axum::Json;
 use rust_decimal::Decimal;
 use serde_json::{Value, json};
 
@@ -54,6 +55,13 @@ pub enum Try {
     Challenge,
     /// A method that takes its time.
     Process,
+}
+
+pub(super) fn reply(result: Result<Value, (u32, &str)>) -> Json<Value> {
+    Json(match result {
+        Ok(data) => json!({ "code": 200, "msg": "success", "data": data }),
+        Err((code, message)) => json!({ "code": code, "msg": message, "data": null }),
+    })
 }
 
 pub(super) fn number(amount: Decimal) -> Value {
@@ -235,10 +243,11 @@ impl Attempt {
             refunded if refunded < self.collected => "partial_refunded",
             _ => "refunded",
         };
-        let failed = self.status == "failed";
+        let (failed, is_recurring) = (self.status == "failed", self.checkout.request["priceId"].is_string());
         json!({
             "orderId": self.id,
-            "type": "onetime",
+            "type": if is_recurring { "recurring" } else { "onetime" },
+            "invoiceId": is_recurring.then(|| self.id.replace("order_", "inv_")),
             "status": status,
             "sessionId": self.checkout.id,
             "merchantReferenceId": self.checkout.request["merchantReferenceId"],

@@ -2,6 +2,7 @@
 
 mod api;
 mod books;
+mod subscriptions;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -14,7 +15,7 @@ pub use books::{Attempt, Books, Checkout, Try};
 use rust_decimal::Decimal;
 use serde_json::Value;
 
-use crate::{Act, Charge, Letter, Line, Sale, Simulator, hex_mac, lock, new_id, wall_ms};
+use crate::{Act, Charge, Letter, Line, Sale, Simulator, hex_mac, lock, new_id, purchases::Purchases, wall_ms};
 
 #[derive(Debug, Clone)]
 pub struct Settings {
@@ -29,12 +30,14 @@ pub struct Settings {
 pub struct Clink {
     settings: Arc<Settings>,
     books: Arc<Mutex<Books>>,
+    purchases: Arc<Mutex<Purchases>>,
     line: Line,
 }
 
 impl Clink {
     pub fn new(settings: Settings) -> Self {
-        Self { settings: settings.into(), books: Arc::default(), line: Line::default() }
+        let purchases = Mutex::new(Purchases::new(subscriptions::HABITS)).into();
+        Self { settings: settings.into(), books: Arc::default(), purchases, line: Line::default() }
     }
 
     /// What has really happened. Changing it returns the events that it raises, and sends nothing.
@@ -54,6 +57,30 @@ impl Clink {
             ("X-Clink-SignType", "SHA256".into()),
             ("X-Clink-Signature", signature),
         ]
+    }
+
+    fn act_on_checkout(&self, sale: &Sale, act: Act, amount: Decimal) -> Option<Vec<Value>> {
+        let lag_ms = self.switches().refund_lag_ms;
+        let mut books = self.books();
+        let attempt = books.current_attempt(books.checkout(&sale.id)?).map(|one| one.id.clone()).unwrap_or_default();
+        let outcome = match act {
+            Act::Pay => Try::Pay,
+            Act::Underpay | Act::PayAmount => {
+                let checkout = books.checkouts.iter_mut().rfind(|checkout| checkout.id == sale.id)?;
+                checkout.amount = if act == Act::PayAmount { amount } else { (checkout.amount / Decimal::TWO).trunc() };
+                Try::Pay
+            }
+            Act::Decline => Try::Decline,
+            Act::Challenge => Try::Challenge,
+            Act::Process => Try::Process,
+            Act::Succeed => return books.advance(&attempt, Try::Pay),
+            Act::Fail => return books.advance(&attempt, Try::Decline),
+            Act::Refund => return books.refund(&attempt, amount, &new_id("dashboard"), lag_ms).ok(),
+            Act::Dispute => return books.open_dispute(&attempt).map(|event| vec![event]),
+            Act::Bounce | Act::Inquire => return None,
+            Act::Win | Act::Lose => return books.close_dispute(&attempt, act == Act::Win),
+        };
+        books.try_to_pay(&sale.id, outcome).map(|(_, events)| events)
     }
 
     fn letter(&self, body: Vec<u8>) -> Letter {
@@ -80,7 +107,7 @@ impl Simulator for Clink {
     fn outage(&self, throttled: bool) -> Response {
         match throttled {
             true => (StatusCode::TOO_MANY_REQUESTS, "Too Many Requests").into_response(),
-            false => (StatusCode::INTERNAL_SERVER_ERROR, api::reply(Err((500, "System error")))).into_response(),
+            false => (StatusCode::INTERNAL_SERVER_ERROR, books::reply(Err((500, "System error")))).into_response(),
         }
     }
 
@@ -103,7 +130,9 @@ impl Simulator for Clink {
             Sale {
                 id: checkout.id.clone(),
                 reference: text(&checkout.request["merchantReferenceId"]).unwrap_or_default(),
-                subject: text(&checkout.request["priceDataList"][0]["name"]).unwrap_or_default(),
+                subject: text(&checkout.request["priceDataList"][0]["name"])
+                    .or(text(&checkout.request["priceId"]))
+                    .unwrap_or_default(),
                 amount: checkout.amount,
                 currency: checkout.currency.clone(),
                 refunded: attempt.map_or(Decimal::ZERO, |one| one.refunded),
@@ -125,31 +154,17 @@ impl Simulator for Clink {
             currency: attempt.collected_currency.clone(),
             at_ms: attempt.ended_at_ms.unwrap_or_default(),
         };
-        self.books().attempts.iter().filter(|attempt| attempt.status == "success").map(charge).collect()
+        self.books()
+            .attempts
+            .iter()
+            .filter(|attempt| attempt.status == "success" && !attempt.collected.is_zero())
+            .map(charge)
+            .collect()
     }
 
     fn carry_out(&self, sale: &Sale, act: Act, amount: Decimal) -> Option<Vec<Value>> {
-        let lag_ms = self.switches().refund_lag_ms;
-        let mut books = self.books();
-        let attempt = books.current_attempt(books.checkout(&sale.id)?).map(|one| one.id.clone()).unwrap_or_default();
-        let outcome = match act {
-            Act::Pay => Try::Pay,
-            Act::Underpay | Act::PayAmount => {
-                let checkout = books.checkouts.iter_mut().rfind(|checkout| checkout.id == sale.id)?;
-                checkout.amount = if act == Act::PayAmount { amount } else { (checkout.amount / Decimal::TWO).trunc() };
-                Try::Pay
-            }
-            Act::Decline => Try::Decline,
-            Act::Challenge => Try::Challenge,
-            Act::Process => Try::Process,
-            Act::Succeed => return books.advance(&attempt, Try::Pay),
-            Act::Fail => return books.advance(&attempt, Try::Decline),
-            Act::Refund => return books.refund(&attempt, amount, &new_id("dashboard"), lag_ms).ok(),
-            Act::Dispute => return books.open_dispute(&attempt).map(|event| vec![event]),
-            Act::Bounce | Act::Inquire => return None,
-            Act::Win | Act::Lose => return books.close_dispute(&attempt, act == Act::Win),
-        };
-        books.try_to_pay(&sale.id, outcome).map(|(_, events)| events)
+        let events = self.act_on_checkout(sale, act, amount)?;
+        Some([events, self.start_subscription(&sale.id).unwrap_or_default()].concat())
     }
 
     fn seal(&self, event: &Value) -> Option<Letter> {

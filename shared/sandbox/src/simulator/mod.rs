@@ -84,7 +84,7 @@ pub struct Sale {
 /// Money that a buyer has paid, whatever became of it afterwards.
 #[derive(Debug, Clone)]
 pub struct Charge {
-    /// The merchant's order number. On a chain, which knows none, it is the transaction's id.
+    /// The merchant's order number. A chain knows none and has the transaction's id, and a store the account token.
     pub reference: String,
     pub amount: Decimal,
     pub currency: String,

@@ -54,6 +54,7 @@ enum Action {
     Cancel,
     Resume,
     SaveCard,
+    Manage,
 }
 
 #[derive(Deserialize)]
@@ -153,6 +154,10 @@ pub async fn act(gateway: Gateway, buyer: Buyer, token: Token, form: Result<Form
                 gateway.cancel_subscription(&no, Some(&system), When::PeriodEnd).await.map(|_| here.clone())?
             }
             Action::Resume => gateway.resume_subscription(&no, Some(&system)).await.map(|_| here.clone())?,
+            Action::Manage => gateway
+                .manage_url(&gateway.subscription(&no, Some(&system)).await?)
+                .await?
+                .ok_or_else(ApiError::not_found)?,
             Action::SaveCard => buyer.link(&gateway.config, &gateway.collect_mandate(&no).await?, ""),
         })
     };

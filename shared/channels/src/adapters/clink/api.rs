@@ -35,7 +35,15 @@ struct Checkout<'a> {
     cancel_url: &'a str,
     /// A promotion code lowers what is collected without showing in the amount check.
     allow_promotion_codes: bool,
-    price_data_list: [Line<'a>; 1],
+    #[serde(flatten)]
+    goods: Goods<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged, rename_all_fields = "camelCase")]
+enum Goods<'a> {
+    Once { price_data_list: [Line<'a>; 1] },
+    Plan { product_id: &'a ProductRef, price_id: &'a ProductRef },
 }
 
 #[derive(Serialize)]
@@ -66,6 +74,10 @@ impl Clink {
         let customer_email = customer_email.filter(|_| customer_id.is_none());
         let anonymous = customer_email.is_none().then_some(order.no.as_str());
         let line = Line { name: &order.subject, unit_amount: number(unit), quantity, currency: unit.currency() };
+        let (goods, price) = match request.session.purpose {
+            Purpose::Mirrored => self.plan_for(order, price).ok_or(FailureName::NotConfigured.with_code("prices"))?,
+            _ => (Goods::Once { price_data_list: [line] }, price),
+        };
         let checkout = Checkout {
             original_amount: number(price),
             original_currency: price.currency(),
@@ -76,7 +88,7 @@ impl Clink {
             success_url: request.return_url,
             cancel_url: request.cancel_url,
             allow_promotion_codes: false,
-            price_data_list: [line],
+            goods,
         };
         let created = self.post(http, &["checkout", "session"], &checkout).await?;
         Ok(Opened {
@@ -84,6 +96,35 @@ impl Clink {
             render: Render::Redirect { url: created.web_page("url")?.into() },
             expires_at: created.time("expireTime"),
         })
+    }
+
+    /// Clink wants the plan's full price even with a trial.
+    fn plan_for(&self, order: &Order, price: Money) -> Option<(Goods<'_>, Money)> {
+        let link = order.billing.as_ref()?;
+        let ids = self.prices.get(&link.plan.sku)?;
+        let price_id = if link.role == OrderRole::Trial { ids.trial_price_id.as_ref()? } else { &ids.price_id };
+        Some((Goods::Plan { product_id: &ids.product_id, price_id }, Money::find(&link.plan.totals, price.currency())?))
+    }
+
+    /// Every order that passes the filter, and others too if Clink ignores it.
+    pub(super) async fn orders(&self, http: &Http, (filter, value): (&str, &str)) -> Result<Vec<Object>, Failure> {
+        let mut orders = Vec::new();
+        for page in 1..=MAX_PAGES {
+            let mut url = self.base_url.at(&["order"]);
+            url.query_pairs_mut()
+                .append_pair(filter, value)
+                .append_pair("pageNum", &page.to_string())
+                .append_pair("pageSize", &PAGE_SIZE.to_string());
+            let reply = self.call(http, url, None).await?.ok_or(FailureName::ChannelRefused.with_code(404))?;
+            let rows: Vec<Object> = reply.get("rows").ok_or_else(|| unreadable("rows"))?;
+            let count = rows.len();
+            orders.extend(rows);
+            // Trust the total where there is one: a page may be shorter than we asked.
+            if count == 0 || reply.get::<usize>("total").map_or(count < PAGE_SIZE, |total| orders.len() >= total) {
+                return Ok(orders);
+            }
+        }
+        Err(unreadable("too_many_orders"))
     }
 
     pub(super) async fn post(&self, http: &Http, path: &[&str], body: &impl Serialize) -> Result<Object, Failure> {
@@ -178,27 +219,9 @@ impl Queries for Clink {
     }
 
     async fn attempts(&self, http: &Http, session: &SessionHandle) -> Result<Vec<AttemptAnswer>, Failure> {
-        let mut answers = Vec::new();
-        let mut read = 0;
-        for page in 1..=MAX_PAGES {
-            let mut url = self.base_url.at(&["order"]);
-            url.query_pairs_mut()
-                .append_pair("merchantReferenceId", session.order_no.as_str())
-                .append_pair("pageNum", &page.to_string())
-                .append_pair("pageSize", &PAGE_SIZE.to_string());
-            let reply = self.call(http, url, None).await?.ok_or(FailureName::ChannelRefused.with_code(404))?;
-            let rows: Vec<Object> = reply.get("rows").ok_or_else(|| unreadable("rows"))?;
-            // There is no filter by checkout, and the one by reference might be ignored.
-            for row in rows.iter().filter(|row| row.id("sessionId").as_ref() == Some(&session.reference)) {
-                answers.push(row.attempt_answer().map_err(unreadable)?);
-            }
-            read += rows.len();
-            // Trust the total where there is one: a page may be shorter than we asked.
-            let all_read = reply.get::<usize>("total").map_or(rows.len() < PAGE_SIZE, |total| read >= total);
-            if all_read || rows.is_empty() {
-                return Ok(answers);
-            }
-        }
-        Err(unreadable("too_many_orders"))
+        let orders = self.orders(http, ("merchantReferenceId", session.order_no.as_str())).await?;
+        // There is no filter by checkout.
+        let own = orders.iter().filter(|order| order.is("sessionId", session.reference.as_str()));
+        own.map(|order| order.attempt_answer().map_err(unreadable)).collect()
     }
 }

@@ -5,7 +5,9 @@ use paylatch_domain::model::*;
 use super::wire::Object;
 use crate::Verified;
 
-pub(super) const TYPES: [&str; 13] = [
+/// How many of [`TYPES`] an account needs if it maps no plan to a price.
+pub(super) const TYPES_WITHOUT_PLANS: usize = 13;
+pub(super) const TYPES: [&str; 27] = [
     "order.created",
     "order.next_action",
     "order.succeeded",
@@ -19,9 +21,23 @@ pub(super) const TYPES: [&str; 13] = [
     "dispute.won",
     "dispute.lost",
     "dispute.closed",
+    "invoice.open",
+    "invoice.paid",
+    "invoice.void",
+    "subscription.created",
+    "subscription.trialing",
+    "subscription.activated",
+    "subscription.incomplete_expired",
+    "subscription.past_due",
+    "subscription.cancelled",
+    "subscription.updated.plan_changed",
+    "subscription.updated.plan_change_canceled",
+    "subscription.updated.renewed",
+    "subscription.updated.cancel_at_period_end_set",
+    "subscription.updated.cancel_at_period_end_revoked",
 ];
 
-pub(super) fn read(body: &[u8]) -> Verified {
+pub(super) fn read(body: &[u8], has_plans: bool) -> Verified {
     let Ok(envelope) = serde_json::from_slice::<Object>(body) else { return Verified::unreadable(body) };
     let Some(type_name) = envelope.text("type") else { return Verified::unreadable(body) };
     let id = envelope.id("id").unwrap_or_else(|| Digest::of([body]).into());
@@ -31,6 +47,7 @@ pub(super) fn read(body: &[u8]) -> Verified {
         "session.complete" | "session.expired" => ending,
         "refund.succeeded" | "refund.failed" => refund,
         "dispute.created" | "dispute.updated" | "dispute.won" | "dispute.lost" | "dispute.closed" => dispute,
+        name if has_plans && TYPES[TYPES_WITHOUT_PLANS..].contains(&name) => hint,
         _ => return verified(Fact::Unhandled),
     };
     // Older editions put the object directly in `data`.
@@ -61,7 +78,16 @@ fn origin(object: &Object) -> Result<Origin, Flaw> {
     Some(object.origin()).filter(|origin| origin.session_ref.is_some()).ok_or(Flaw::MissingId)
 }
 
+fn hint(type_name: &str, object: &Object, _: Timestamp) -> Result<Fact, Flaw> {
+    let charge = object.id("invoiceId").filter(|_| type_name == "invoice.paid");
+    Ok(Fact::Hint(Hint { purchase: object.id("subscriptionId").ok_or(Flaw::MissingId)?, charge }))
+}
+
 fn attempt(type_name: &str, object: &Object, at: Timestamp) -> Result<Fact, Flaw> {
+    // It is booked by its invoice, whose own event names the subscription.
+    if object.is_recurring() {
+        return Ok(Fact::Unhandled);
+    }
     let origin = origin(object)?;
     let attempt = object.id("orderId").ok_or(Flaw::MissingId)?;
     let status = match type_name {

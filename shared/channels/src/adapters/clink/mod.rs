@@ -3,15 +3,22 @@
 mod api;
 mod events;
 mod refunds;
+mod subscriptions;
 mod wire;
+
+use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use paylatch_domain::{model::*, rules::checkout::Opened};
 use serde::Deserialize;
+use url::Url;
 
 use crate::{
     Callback, Capabilities, Channel, Queries, Refunds, Rejection, SessionRequest, Verified,
-    channel::checkup::{self, Checkup},
+    channel::{
+        checkup::{self, Checkup, Problem},
+        mirrors::Mirrors,
+    },
     transport::{
         http::Http,
         settings::{Endpoint, Secret, Secrets},
@@ -25,6 +32,9 @@ pub(crate) struct Clink {
     base_url: Endpoint,
     secret_key: Secret,
     webhook_secrets: Secrets,
+    /// The plans whose subscriptions Clink runs.
+    #[serde(default)]
+    prices: BTreeMap<Sku, subscriptions::Price>,
 }
 
 #[async_trait]
@@ -33,7 +43,7 @@ impl Channel for Clink {
         Capabilities {
             several_attempts: true,
             keeps_refund_status: true,
-            events: &events::TYPES,
+            events: if self.prices.is_empty() { &events::TYPES[..events::TYPES_WITHOUT_PLANS] } else { &events::TYPES },
             ..Capabilities::of(&[RenderType::Redirect])
         }
     }
@@ -66,7 +76,7 @@ impl Channel for Clink {
         Rejection::StaleTimestamp.unless(signature::is_fresh(timestamp, 1, callback.now))?;
         Rejection::BadSignature
             .unless(header("x-clink-signtype")? == "SHA256" && self.webhook_secrets.iter().any(signed_with))?;
-        Ok(events::read(callback.body))
+        Ok(events::read(callback.body, !self.prices.is_empty()))
     }
 
     fn checkup(&self) -> Option<&dyn Checkup> {
@@ -80,11 +90,20 @@ impl Channel for Clink {
     fn refunds(&self) -> Option<&dyn Refunds> {
         Some(self)
     }
+
+    fn mirrors(&self) -> Option<&dyn Mirrors> {
+        (!self.prices.is_empty()).then_some(self)
+    }
 }
 
+#[async_trait]
 impl Checkup for Clink {
     fn test_setting(&self) -> Option<&'static str> {
         let is_test_key = ["sk_test_", "sk_uat_"].iter().any(|prefix| self.secret_key.expose().starts_with(prefix));
         if is_test_key { Some("secret_key") } else { checkup::test_host(&self.base_url, &["uat-"]) }
+    }
+
+    async fn examine(&self, http: &Http, _: &Account, _: &Url) -> Vec<Problem> {
+        self.check_prices(http).await
     }
 }

@@ -23,6 +23,14 @@ impl Object {
         self.major(amount, self.id(currency))
     }
 
+    pub(super) fn is_recurring(&self) -> bool {
+        self.is("type", "recurring")
+    }
+
+    pub(super) fn is_paid(&self) -> bool {
+        ["success", "partial_refunded", "refunded"].iter().any(|status| self.is("status", status))
+    }
+
     pub(super) fn origin(&self) -> Origin {
         Origin { order_no: self.id("merchantReferenceId"), session_no: None, session_ref: self.id("sessionId") }
     }
@@ -46,8 +54,10 @@ impl Object {
             _ => (None, Refunded::Nothing),
         };
         let attempt = self.id("orderId").ok_or(Flaw::MissingId)?;
+        // A renewal may repeat the first checkout's references, or have none.
+        let origin = if self.is_recurring() { Origin::default() } else { self.origin() };
         // `createTime` is not reliably there, so only `order.created` dates an attempt.
-        Ok(AttemptAnswer { origin: self.origin(), attempt, created_at: None, status, refunded })
+        Ok(AttemptAnswer { origin, attempt, created_at: None, status, refunded })
     }
 
     pub(super) fn refund(&self, result: RefundResult) -> Result<RefundFact, Flaw> {

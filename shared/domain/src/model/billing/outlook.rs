@@ -22,6 +22,10 @@ pub enum Outlook {
     /// The buyer must pay by this time.
     PayBy(Timestamp),
     Overdue,
+    /// A store or a channel renews it at this time, at its own price.
+    SourceRenews(Timestamp),
+    /// Its period is over, and we know of no renewal at its source.
+    SourceOverdue,
 }
 
 impl Outlook {
@@ -33,6 +37,8 @@ impl Outlook {
         let Some(paid_through) = subscription.paid_through() else { return Self::NotStarted };
         let is_due = paid_through <= now;
         match subscription.next_charge_at(retry_after, end_after) {
+            _ if subscription.mirror.is_some() && is_due => Self::SourceOverdue,
+            _ if subscription.mirror.is_some() => Self::SourceRenews(paid_through),
             _ if subscription.next_amount().minor() == 0 => Self::Free(paid_through),
             Some(at) if at <= now => Self::Charging,
             Some(at) if is_due => Self::WillRetry(at),

@@ -36,6 +36,8 @@ pub struct Standing {
     pub open_order_no: Option<OrderNo>,
     #[serde(rename = "end_reason")]
     pub end_reason: Option<EndReason>,
+    #[serde(rename = "is_test", default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_test: bool,
 }
 
 impl Standing {
@@ -60,6 +62,7 @@ impl Standing {
                 .map(|(sku, count)| (sku.clone(), count)),
             open_order_no: subscription.open_order.as_ref().map(|(order_no, _)| order_no.clone()),
             end_reason,
+            is_test: subscription.is_test(),
         }
     }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::values::{Digest, Group, SubscriptionNo, SystemName};
 
 pub const MAX_GROUPS: usize = 100;
+pub const MAX_BESIDE: usize = 100;
 /// How many subscriptions are listed once another has taken their place.
 pub const MAX_EARLIER_SUBSCRIPTIONS: usize = 100;
 
@@ -15,9 +16,12 @@ pub struct Subscriber {
     /// See [`Purchase::customer`](crate::model::Purchase::customer).
     #[serde(rename = "key")]
     pub key: Digest,
-    /// The latest in each group, which may have ended. No other can give access.
+    /// The latest in each group, which may have ended.
     #[serde(rename = "latest")]
     pub latest: BTreeMap<Group, SubscriptionNo>,
+    /// Those that a source began while the customer had another in the group. No others can give access.
+    #[serde(rename = "beside", default, skip_serializing_if = "Vec::is_empty")]
+    pub beside: Vec<(Group, SubscriptionNo)>,
     /// Newest first.
     #[serde(rename = "earlier")]
     pub earlier: Vec<SubscriptionNo>,
@@ -33,10 +37,33 @@ impl Subscriber {
     }
 
     pub(crate) fn new(key: Digest) -> Self {
-        Self { key, latest: BTreeMap::new(), earlier: Vec::new(), trials: BTreeSet::new() }
+        Self { key, latest: BTreeMap::new(), beside: Vec::new(), earlier: Vec::new(), trials: BTreeSet::new() }
+    }
+
+    /// All that may give access.
+    pub fn current(&self) -> impl Iterator<Item = (&Group, &SubscriptionNo)> {
+        self.latest.iter().chain(self.beside.iter().map(|(group, no)| (group, no)))
+    }
+
+    pub(crate) fn put_beside(&mut self, group: &Group, no: &SubscriptionNo) {
+        if self.current().all(|(_, other)| other != no) {
+            self.earlier.retain(|other| other != no);
+            self.beside.insert(0, (group.clone(), no.clone()));
+            self.beside.truncate(MAX_BESIDE);
+        }
+    }
+
+    /// Lists a subscription that has ended among the earlier ones, unless it is the latest in its group.
+    pub(crate) fn make_earlier(&mut self, no: &SubscriptionNo) {
+        self.beside.retain(|(_, other)| other != no);
+        if !self.latest.values().chain(&self.earlier).any(|other| other == no) {
+            self.earlier.insert(0, no.clone());
+            self.earlier.truncate(MAX_EARLIER_SUBSCRIPTIONS);
+        }
     }
 
     pub(crate) fn make_latest(&mut self, group: &Group, no: &SubscriptionNo) {
+        self.beside.retain(|(_, other)| other != no);
         let replaced = self.latest.insert(group.clone(), no.clone());
         let earlier = replaced.into_iter().chain(std::mem::take(&mut self.earlier));
         self.earlier = earlier.filter(|other| other != no).take(MAX_EARLIER_SUBSCRIPTIONS).collect();

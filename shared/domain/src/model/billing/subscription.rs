@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Period;
+use super::{Cancels, Mirrored, Period};
 use crate::model::{
     orders::{OrderRole, Plan, Purchase, Terms},
     payments::Mandate,
@@ -74,6 +74,9 @@ pub struct Subscription {
     /// The status that the last event gave, and a digest of all that it gave.
     #[serde(rename = "announced")]
     pub announced: (SubscriptionStatus, Digest),
+    /// With this a source runs it, and we only follow.
+    #[serde(rename = "mirror", default, skip_serializing_if = "Option::is_none")]
+    pub mirror: Option<Mirrored>,
 }
 
 /// A promotion that covers further periods, as it was when the subscription took it.
@@ -188,10 +191,11 @@ impl Subscription {
         self.periods.iter().find(|period| now < period.dates.end).or(self.periods.last())
     }
 
-    /// A cancellation takes effect on time, even if the task that records it is late.
+    /// A cancellation takes effect on time, even if the task that records it is late. A mirror ends only when its source
+    /// does.
     pub fn ending(&self, now: Timestamp) -> Option<(Timestamp, EndReason)> {
         let canceled_at = self.paid_through().filter(|end| self.cancel_at_period_end && *end <= now);
-        self.ended.or(canceled_at.map(|at| (at, EndReason::Canceled)))
+        self.ended.or(canceled_at.filter(|_| self.mirror.is_none()).map(|at| (at, EndReason::Canceled)))
     }
 
     pub fn status(&self, now: Timestamp) -> SubscriptionStatus {
@@ -206,11 +210,16 @@ impl Subscription {
 
     /// `None` until a period has been paid for.
     pub fn access_until(&self) -> Option<Timestamp> {
+        if self.ended.is_some() { self.access_ended_at } else { self.access_unless_ended() }
+    }
+
+    pub(crate) fn access_unless_ended(&self) -> Option<Timestamp> {
         let last = self.periods.last()?;
-        if self.ended.is_some() {
-            return self.access_ended_at;
+        if let Some(until) = self.mirror.as_ref().and_then(|mirror| mirror.store_access_until) {
+            return Some(until);
         }
-        let expects_renewal = !self.cancel_at_period_end && (!last.is_trial || self.mandate != MandateState::None);
+        let is_charged = self.mandate != MandateState::None || self.mirror.is_some();
+        let expects_renewal = !self.cancel_at_period_end && (!last.is_trial || is_charged);
         let grace = Duration::from_millis(if expects_renewal { self.grace_ms + self.renewal.excused_ms } else { 0 });
         Some(last.dates.end + grace)
     }
@@ -220,10 +229,22 @@ impl Subscription {
     }
 
     pub fn recurring_kind(&self) -> RecurringKind {
-        match self.mandate {
-            MandateState::Awaited(..) | MandateState::Usable(_) => RecurringKind::TokenOffsession,
-            MandateState::None | MandateState::Refused(_) => RecurringKind::None,
+        match (&self.mirror, &self.mandate) {
+            (Some(Mirrored { store_access_until: Some(_), .. }), _) => RecurringKind::StoreManaged,
+            (Some(_), _) => RecurringKind::GatewayScheduled,
+            (None, MandateState::Awaited(..) | MandateState::Usable(_)) => RecurringKind::TokenOffsession,
+            (None, MandateState::None | MandateState::Refused(_)) => RecurringKind::None,
         }
+    }
+
+    /// When we can cancel it.
+    pub fn cancels(&self) -> Cancels {
+        self.mirror.as_ref().map_or(Cancels::AnyTime, |mirror| mirror.cancels)
+    }
+
+    /// Whether it was bought with a store's test account.
+    pub fn is_test(&self) -> bool {
+        self.mirror.as_ref().is_some_and(|mirror| mirror.is_test)
     }
 
     /// Whether we will charge for the next period, and not wait for the buyer.
@@ -266,10 +287,11 @@ impl Subscription {
         find(&self.plan.totals).less(discount)
     }
 
-    /// What it brings in an average month. That is nothing during a trial, or if only codes have paid for it.
+    /// What it brings in an average month. That is nothing for a trial or a test, or if only codes have paid for it.
     pub fn monthly_revenue(&self) -> Money {
         let next = self.next_amount();
-        let pays = self.periods.last().is_some_and(|last| !last.is_trial) && self.method.as_str() != "code";
+        let pays =
+            self.periods.last().is_some_and(|last| !last.is_trial) && self.method.as_str() != "code" && !self.is_test();
         Money::new(self.plan.every.monthly(next.minor()), next.currency())
             .ok()
             .filter(|_| pays)

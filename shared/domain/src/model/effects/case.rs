@@ -104,6 +104,9 @@ named_enum! {
         MissingFromBooks = "missing_from_books",
         MissingFromStatement = "missing_from_statement",
         StatementDiffers = "statement_differs",
+        DuplicateSubscription = "duplicate_subscription",
+        UnclaimedPurchase = "unclaimed_purchase",
+        UnknownProduct = "unknown_product",
     }
 }
 

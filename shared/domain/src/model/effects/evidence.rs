@@ -9,16 +9,15 @@ use crate::model::{
     payments::{EndingKind, Origin, Status},
     refunds::{DisputeOutcome, DisputeStage},
     values::{
-        AccountId, Address, AttemptRef, ClaimKey, Day, DisputeRef, ErrorCode, EventId, Failure, Method, Money, OrderNo,
-        RefundNo, RefundRef, SessionNo, SessionRef, Source, SystemName, TaskKey, TransactionRef,
+        AccountId, Address, AttemptRef, ClaimKey, Day, DisputeRef, ErrorCode, EventId, Failure, Method, MirrorKey,
+        Money, OrderNo, ProductRef, RefundNo, RefundRef, SessionNo, SessionRef, Source, SubscriptionNo, SystemName,
+        TaskKey, TransactionRef,
     },
 };
 
 /// Named ids, statuses, times, amounts and codes. It accepts no type that could hold free text or a buyer's details.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Evidence(BTreeMap<String, String>);
-
-impl Evident for crate::model::values::SubscriptionNo {}
 
 impl Evidence {
     pub(crate) fn with(mut self, field: &'static str, value: &impl Evident) -> Self {
@@ -67,5 +66,5 @@ macro_rules! evident {
 evident!(
     OrderNo, RefundNo, SessionNo, SessionRef, AttemptRef, RefundRef, EventId, AccountId, Method, ErrorCode, TaskKey
 );
-evident!(ClaimKey, Day, Address, TransactionRef, SystemName, DisputeStage);
+evident!(ClaimKey, Day, Address, TransactionRef, SystemName, DisputeStage, SubscriptionNo, MirrorKey, ProductRef);
 evident!(DisputeRef, DisputeOutcome, Money, Flaw, EndingKind, Failure, u32, u64, i64, &'static str);

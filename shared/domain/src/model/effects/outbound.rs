@@ -3,12 +3,16 @@
 use super::{Delivery, Evidence, Resumption};
 use crate::model::{
     billing::SubscriptionDelivery,
+    mirroring::{PurchaseAnswer, PurchaseQuery, RecordPage, RecordQuery},
     payments::{
         AttemptAnswer, AttemptsWhenAsked, ChargeAnswer, ChargeRequest, Mandate, PreparedCharge, Scan, ScanRequest,
         SessionAnswer, SessionHandle,
     },
     refunds::{Dispute, RefundAnswer, RefundInstruction, RefundNotice},
-    values::{AttemptRef, DayKey, DisputeRef, Failure, FencingToken, SessionRef, Source, Target, TaskKey, Timestamp},
+    values::{
+        AttemptRef, DayKey, DisputeRef, Failure, FencingToken, PurchaseRef, SessionRef, Source, Target, TaskKey,
+        Timestamp,
+    },
 };
 
 /// A task that a worker has claimed, with the call to make.
@@ -51,6 +55,16 @@ pub enum OutboundCall {
     Charge(Source, PreparedCharge),
     FetchMandate(Source, SessionHandle),
     ReleaseMandate(Mandate),
+    ReadPurchase(Source, PurchaseQuery),
+    /// Asks which subscription a paid checkout has started.
+    FindPurchase(Source, SessionHandle),
+    AcknowledgePurchase(Source, PurchaseQuery),
+    CancelPurchase {
+        source: Source,
+        purchase: PurchaseRef,
+        at_once: bool,
+    },
+    ReadStoreRecord(Source, RecordQuery),
 }
 
 #[derive(Debug, Clone, PartialEq, serde::Serialize)]
@@ -78,5 +92,9 @@ pub enum Reply {
     Charge(ChargeAnswer),
     /// `None` if the session has saved none.
     Mandate(Option<Mandate>),
+    Purchase(PurchaseAnswer),
+    /// `None` if the source shows none for the session.
+    PurchaseOfSession(Option<PurchaseRef>),
+    StoreRecord(RecordPage),
     Failed(Failure),
 }

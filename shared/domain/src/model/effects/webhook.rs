@@ -117,6 +117,7 @@ pub struct Delivery {
     /// For `payment.succeeded`, what was bought.
     pub itemized: Option<Itemized>,
     pub billing: Option<Box<BillingLink>>,
+    pub is_test: bool,
     pub order_no: OrderNo,
     pub purchase: Purchase,
     pub announcement: WebhookEvent,

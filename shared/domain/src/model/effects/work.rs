@@ -7,12 +7,13 @@ use serde::{Deserialize, Serialize};
 use super::{Evidence, Evident, Notice, Resumption, WebhookEvent};
 use crate::model::{
     billing::SubscriptionEvent,
+    mirroring::RecordQuery,
     orders::Topic,
     payments::{Mandate, Progress},
     refunds::{DisputeOutcome, RefundFact, RefundNotice},
     values::{
-        AlertKey, AttemptRef, CaseKey, ClaimKey, Day, DayKey, Digest, DisputeRef, EventId, EventKey, OrderNo, RefundNo,
-        SessionNo, Source, SubscriptionNo, Target, TaskKey, Timestamp,
+        AlertKey, AttemptRef, CaseKey, ClaimKey, Day, DayKey, Digest, DisputeRef, EventId, EventKey, MirrorKey,
+        OrderNo, RefundNo, SessionNo, Source, SubscriptionNo, Target, TaskKey, Timestamp,
     },
 };
 
@@ -254,6 +255,55 @@ pub enum Work {
         #[serde(rename = "mandate")]
         mandate: Mandate,
     },
+    /// Reads a purchase from its source, and books what is new. It is the mirror's only reader.
+    #[serde(rename = "read_purchase")]
+    #[strum_discriminants(strum(serialize = "read_purchase"))]
+    ReadPurchase {
+        #[serde(rename = "source")]
+        source: Source,
+        #[serde(rename = "mirror")]
+        mirror: MirrorKey,
+    },
+    /// Asks which subscription a paid checkout has started at its source.
+    #[serde(rename = "find_purchase")]
+    #[strum_discriminants(strum(serialize = "find_purchase"))]
+    FindPurchase {
+        #[serde(rename = "order_no")]
+        order_no: OrderNo,
+        #[serde(rename = "session")]
+        session: SessionNo,
+    },
+    /// Tells a store that a purchase has been delivered.
+    #[serde(rename = "acknowledge_purchase")]
+    #[strum_discriminants(strum(serialize = "acknowledge_purchase"))]
+    AcknowledgePurchase {
+        #[serde(rename = "source")]
+        source: Source,
+        #[serde(rename = "mirror")]
+        mirror: MirrorKey,
+    },
+    /// Has the source cancel a subscription.
+    #[serde(rename = "cancel_purchase")]
+    #[strum_discriminants(strum(serialize = "cancel_purchase"))]
+    CancelPurchase {
+        #[serde(rename = "source")]
+        source: Source,
+        #[serde(rename = "mirror")]
+        mirror: MirrorKey,
+        #[serde(rename = "at_once")]
+        at_once: bool,
+    },
+    /// Reads a store's own record for what was missed, once a day. `skip` entries of the page have been dealt with.
+    #[serde(rename = "read_store_record")]
+    #[strum_discriminants(strum(serialize = "read_store_record"))]
+    ReadStoreRecord {
+        #[serde(rename = "source")]
+        source: Source,
+        #[serde(rename = "page")]
+        page: RecordQuery,
+        #[serde(rename = "skip")]
+        skip: usize,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -325,7 +375,9 @@ impl Work {
                 key(format_args!("{}:{}{}", source.account, notice.refund, if *stated { ":stated" } else { "" }))
             }
             Self::Reconcile { day } => key(format_args!("{day}")),
-            Self::WatchAccount { source } | Self::CloseDay { source, .. } => key(format_args!("{}", source.account)),
+            Self::WatchAccount { source } | Self::CloseDay { source, .. } | Self::ReadStoreRecord { source, .. } => {
+                key(format_args!("{}", source.account))
+            }
             Self::ReportDispute { claim, .. } => key(format_args!("{claim}")),
             Self::OpenCase { case, .. } => key(format_args!("{case}")),
             Self::Page { task, round, .. } => key(format_args!("{task}:{round}")),
@@ -339,9 +391,17 @@ impl Work {
                 TaskKey::deliver_subscription(&event.subscription_no, event.sequence)
             }
             Self::ChargeMandate(charge) => key(format_args!("{}:{}", charge.order_no, charge.serial)),
-            Self::FetchMandate { order_no, session } => key(format_args!("{order_no}:{session}")),
+            Self::FetchMandate { order_no, session } | Self::FindPurchase { order_no, session } => {
+                key(format_args!("{order_no}:{session}"))
+            }
             Self::ReleaseMandate { mandate, .. } => {
                 key(format_args!("{}:{}", mandate.source.account, mandate.reference))
+            }
+            Self::ReadPurchase { mirror, .. } | Self::AcknowledgePurchase { mirror, .. } => {
+                key(format_args!("{mirror}"))
+            }
+            Self::CancelPurchase { mirror, at_once, .. } => {
+                key(format_args!("{mirror}:{}", if *at_once { "now" } else { "period_end" }))
             }
             Self::WakeEvents { id, .. } => key(format_args!("{id}")),
             Self::WatchOutage { target } => key(format_args!("{target}")),
@@ -434,7 +494,7 @@ impl TaskKey {
 impl TaskKind {
     fn role(self) -> Role {
         match self {
-            Self::WatchAccount | Self::CloseDay | Self::RunSubscription => Role::NeverFinishes,
+            Self::WatchAccount | Self::CloseDay | Self::RunSubscription | Self::ReadStoreRecord => Role::NeverFinishes,
             Self::OpenCase | Self::Page | Self::ReportDispute | Self::Notify => Role::TellsAPerson,
             Self::Deliver
             | Self::ReprocessEvent
@@ -456,6 +516,10 @@ impl TaskKind {
             | Self::ChargeMandate
             | Self::FetchMandate
             | Self::ReleaseMandate
+            | Self::ReadPurchase
+            | Self::FindPurchase
+            | Self::AcknowledgePurchase
+            | Self::CancelPurchase
             | Self::AccountForRefund => Role::Ordinary,
         }
     }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
+    mirroring::Hint,
     payments::{AttemptFact, EndingFact, Origin, Transfer},
     refunds::{Dispute, RefundFact, RefundNotice},
     values::{AttemptRef, ClaimKey, Digest, Method, named_enum},
@@ -23,6 +24,8 @@ pub enum Fact {
     Dispute(Dispute),
     #[serde(rename = "transfer")]
     Transfer(Transfer),
+    #[serde(rename = "hint")]
+    Hint(Hint),
     /// The callback is signed, but lacks something that its type requires. Having it sent again would not help.
     #[serde(rename = "malformed")]
     Malformed(Malformed),
@@ -41,7 +44,7 @@ impl Fact {
             Self::Refund(RefundFact { attempt, .. })
             | Self::RefundLead(RefundNotice { attempt, .. })
             | Self::Dispute(Dispute { attempt, .. }) => Some(ClaimKey::attempt(channel, attempt)),
-            Self::Transfer(_) | Self::Malformed(_) | Self::Unhandled => None,
+            Self::Transfer(_) | Self::Hint(_) | Self::Malformed(_) | Self::Unhandled => None,
         }
     }
 }

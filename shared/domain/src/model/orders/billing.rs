@@ -67,3 +67,11 @@ pub struct BillingLink {
     #[serde(rename = "period")]
     pub period: Option<(Timestamp, Timestamp)>,
 }
+
+impl BillingLink {
+    /// For one period of the plan, not yet paid.
+    pub fn new(subscription_no: SubscriptionNo, role: OrderRole, plan: Plan) -> Self {
+        let length = plan.every;
+        Self { subscription_no, role, plan, length, credit_minor: 0, replaces: Vec::new(), chosen: None, period: None }
+    }
+}

@@ -13,8 +13,8 @@ use crate::model::{
     payments::{Attempt, FailureKind, OpeningFailure, Session, SessionHandle, Stage},
     refunds::{Dispute, DisputeOutcome, Refund},
     values::{
-        AttemptRef, Currency, Digest, EventKey, FencingToken, Money, OrderNo, RefundNo, Region, SessionNo, Sku,
-        SystemName, Timestamp, named_enum,
+        AttemptRef, Currency, Digest, EventKey, FencingToken, MirrorKey, Money, OrderNo, RefundNo, Region, SessionNo,
+        Sku, SystemName, Timestamp, named_enum,
     },
 };
 
@@ -77,6 +77,21 @@ pub struct Order {
     pub part_payment: Option<(SessionNo, AttemptRef)>,
     #[serde(rename = "billing", default, skip_serializing_if = "Option::is_none")]
     pub billing: Option<Box<BillingLink>>,
+    #[serde(rename = "mirror", default, skip_serializing_if = "Option::is_none")]
+    pub mirror: Option<MirrorLink>,
+}
+
+/// The purchase at a source that one of its charges has paid this order.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct MirrorLink {
+    #[serde(rename = "key")]
+    pub key: MirrorKey,
+    /// It was bought with a store's test account, so no money moved.
+    #[serde(rename = "is_test")]
+    pub is_test: bool,
+    /// A refund that we send is also to take back what was bought.
+    #[serde(rename = "refund_revokes")]
+    pub refund_revokes: bool,
 }
 
 /// What the business system asked for. It never changes.
@@ -193,7 +208,13 @@ impl Order {
             terms: Terms::default(),
             part_payment: None,
             billing: None,
+            mirror: None,
         }
+    }
+
+    /// Whether a store's test purchase has paid it.
+    pub fn is_test(&self) -> bool {
+        self.mirror.as_ref().is_some_and(|link| link.is_test)
     }
 
     pub fn lines(&self) -> Vec<OrderLine> {

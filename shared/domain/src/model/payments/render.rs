@@ -4,14 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::values::{Money, SessionRef, Timestamp};
+use crate::model::values::{Money, ProductRef, SessionRef, Timestamp};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, strum::EnumDiscriminants)]
-#[strum_discriminants(
-    name(RenderType),
-    derive(PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema),
-    serde(rename_all = "snake_case")
-)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Render {
     #[serde(rename = "redirect")]
     Redirect {
@@ -46,9 +41,48 @@ pub enum Render {
         #[serde(rename = "params")]
         params: BTreeMap<String, String>,
     },
-    /// Reserved for app store receipts.
+    /// No session has this. [`Render::StorePurchase`] is the form with a payload.
     #[serde(rename = "iap_receipt")]
     IapReceipt,
+    /// The app buys this product at its store, and hands the store this token.
+    #[serde(rename = "store_purchase")]
+    StorePurchase {
+        #[serde(rename = "product_id")]
+        product_id: ProductRef,
+        #[serde(rename = "account_token")]
+        account_token: SessionRef,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum RenderType {
+    Redirect,
+    Qr,
+    CryptoAddress,
+    NativePay,
+    SdkHandoff,
+    /// A purchase at an app store.
+    IapReceipt,
+}
+
+impl From<&Render> for RenderType {
+    fn from(render: &Render) -> Self {
+        match render {
+            Render::Redirect { .. } => Self::Redirect,
+            Render::Qr { .. } => Self::Qr,
+            Render::CryptoAddress { .. } => Self::CryptoAddress,
+            Render::NativePay { .. } => Self::NativePay,
+            Render::SdkHandoff { .. } => Self::SdkHandoff,
+            Render::IapReceipt | Render::StorePurchase { .. } => Self::IapReceipt,
+        }
+    }
+}
+
+impl From<Render> for RenderType {
+    fn from(render: Render) -> Self {
+        Self::from(&render)
+    }
 }
 
 /// An open session as the buyer's client sees it.

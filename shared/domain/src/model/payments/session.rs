@@ -63,6 +63,8 @@ named_enum! {
         SavesMandate = "saves_mandate",
         /// We charge a mandate, and no buyer sees the session.
         Charge = "charge",
+        /// A source keeps the record of what is bought, and only a reading of that record pays the order.
+        Mirrored = "mirrored",
     }
 }
 
@@ -237,7 +239,7 @@ impl Session {
         };
         let awaits_result = match self.purpose {
             Purpose::Charge => self.watch != PollState::Done,
-            Purpose::OneTime | Purpose::SavesMandate => self.watch == PollState::Processing,
+            Purpose::OneTime | Purpose::SavesMandate | Purpose::Mirrored => self.watch == PollState::Processing,
         };
         (awaits_result && !self.took_money()) || self.has_live_attempt(is_submitted)
     }

@@ -14,6 +14,8 @@ pub struct RefundInstruction {
     pub collected: Money,
     /// How long we have been trying. `None` only if the channel cannot have heard of it yet.
     pub tried_for: Option<std::time::Duration>,
+    /// At a store, what was bought is taken back too.
+    pub revokes: bool,
 }
 
 impl RefundInstruction {

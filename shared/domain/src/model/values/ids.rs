@@ -114,6 +114,12 @@ identifiers! {
     Group(64, VISIBLE);
     /// The channel's id for a saved card or a signed agreement, or for the customer who holds it.
     MandateRef(255, VISIBLE);
+    /// A source's id for a purchase or a subscription, such as a Play token. It is too long to be a key.
+    PurchaseRef(2000, VISIBLE);
+    /// A source's id for a product or a price.
+    ProductRef(200, VISIBLE);
+    /// The key of our copy of a purchase at a source.
+    MirrorKey(100, VISIBLE);
     /// A short machine-readable code or name. It is never a message.
     ErrorCode(64, NAME);
     /// The channel's id for a session.

@@ -26,6 +26,7 @@ fn redeem_plan(
     let subscriber = subscriptions::subscriber(draft, &purchase)?;
     let subscription = match subscribing::live_in(draft, &subscriber, &recurrence.group)? {
         Some(live) if live.paid_through().is_some() => {
+            let live = orders::run_by_us(live)?;
             // Otherwise a code for the cheapest plan would pay for the dearest, or one seat's for fifty.
             if (&live.plan.sku, live.plan.quantity) != (&plan.sku, 1) {
                 return Err(Refusal::ChangeNotPossible(

@@ -29,7 +29,8 @@ pub fn collect(draft: &mut Draft<'_>, no: &SubscriptionNo, order_no: &OrderNo) -
 pub fn can_collect(draft: &mut Draft<'_>, no: &SubscriptionNo) -> Result<bool, Halt> {
     let subscription = subscriptions::read(draft, no)?;
     let order_no = orders::new_no(draft, &subscription);
-    Ok(subscription.ending(draft.now).is_none() && order_to_collect(draft, &subscription, order_no).is_ok())
+    let is_ours = subscription.ending(draft.now).is_none() && subscription.mirror.is_none();
+    Ok(is_ours && order_to_collect(draft, &subscription, order_no).is_ok())
 }
 
 fn order_to_collect(draft: &Draft<'_>, subscription: &Subscription, order_no: OrderNo) -> Result<Order, Refusal> {

@@ -1,4 +1,4 @@
-//! Subscriptions that paylatch runs.
+//! Subscriptions. Those that a store or a channel runs get their periods from `rules/mirroring`.
 //!
 //! Each paid period is an order, so refunds, disputes, surplus and the ledger work as for any other. The commit that pays
 //! one also grants its period, in `effects/periods.rs`. All that time brings about is done by one task for each
@@ -7,8 +7,9 @@
 pub mod changing;
 pub(crate) mod charging;
 pub mod ending;
+mod following;
 pub mod gifts;
 pub mod mandates;
-mod orders;
+pub(crate) mod orders;
 pub(crate) mod renewing;
 pub mod subscribing;

@@ -19,7 +19,7 @@ pub(super) fn own(
     Ok(subscription)
 }
 
-/// The same as [`own`], for one that has not ended.
+/// The same as [`own`], for one that we run and that has not ended.
 pub(super) fn live(
     draft: &mut Draft<'_>,
     no: &SubscriptionNo,
@@ -29,7 +29,11 @@ pub(super) fn live(
     if subscription.ending(draft.now).is_some() {
         return Err(Refusal::SubscriptionEnded.into());
     }
-    Ok(subscription)
+    Ok(run_by_us(subscription)?)
+}
+
+pub(super) fn run_by_us(subscription: Subscription) -> Result<Subscription, Refusal> {
+    if subscription.mirror.is_some() { Err(Refusal::ManagedElsewhere { manage_url: None }) } else { Ok(subscription) }
 }
 
 /// So many of the product, at the catalogue's prices in those currencies that are allowed.
@@ -72,16 +76,7 @@ pub(super) fn for_plan(
     let mut order = Order::new(no, plan.name.clone(), plan.totals.clone(), purchase, times);
     order.prices.sort_by_key(|price| price.currency() != subscription.currency);
     order.terms = subscription.terms.clone();
-    order.billing = Some(Box::new(BillingLink {
-        subscription_no: subscription.no.clone(),
-        role,
-        plan: plan.clone(),
-        length: plan.every,
-        credit_minor: 0,
-        replaces: Vec::new(),
-        chosen: None,
-        period: None,
-    }));
+    order.billing = Some(Box::new(BillingLink::new(subscription.no.clone(), role, plan.clone())));
     order
 }
 
@@ -117,7 +112,7 @@ pub(super) fn open(draft: &mut Draft<'_>, subscription: &Subscription) -> Result
 }
 
 /// Cancels the open order, which frees its period to be ordered again. A charge that is not yet prepared is never made.
-pub(super) fn withdraw(draft: &mut Draft<'_>, subscription: &mut Subscription) -> Result<(), Halt> {
+pub(crate) fn withdraw(draft: &mut Draft<'_>, subscription: &mut Subscription) -> Result<(), Halt> {
     if let Some(order) = open(draft, subscription)? {
         let token = FencingToken(draft.random);
         draft.scoped(Some(Subject::Order(order.no.clone())), |draft| checkout::cancel_pending(draft, order, token))?;

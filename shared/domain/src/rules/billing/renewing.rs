@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{charging, orders};
+use super::{charging, following, orders};
 use crate::{
     Draft, Halt,
     model::{billing::Subscription, *},
@@ -46,6 +46,9 @@ fn advance(draft: &mut Draft<'_>, subscription: &mut Subscription) -> Result<New
             subscriptions::end(draft, subscription, EndReason::Canceled);
         }
         return Ok(News::default());
+    }
+    if let Some(Mirrored { key, .. }) = subscription.mirror.clone() {
+        return following::advance(draft, subscription, &key);
     }
     charging::follow(draft, subscription)?;
     drop_stale_order(draft, subscription)?;

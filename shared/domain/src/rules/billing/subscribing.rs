@@ -64,6 +64,7 @@ fn first_order(draft: &mut Draft<'_>, signup: &Signup, choice: &Choice, is_for_p
         return Ok(signup.order_no.clone());
     }
     let trial = recurrence.trial.filter(|_| signup.wants_trial && !subscriber.trials.contains(&recurrence.group));
+    let trial = trial.filter(|_| !leaves_trial_to_source(draft.policy, &choice.method, signup));
     let role = if trial.is_some() { OrderRole::Trial } else { OrderRole::First };
     if let Some(incomplete) = incomplete_in(draft, &subscriber, &recurrence.group)? {
         let order = orders::open(draft, &incomplete)?.filter(|order| order.is_on_sale(draft.now));
@@ -108,6 +109,17 @@ fn first_order(draft: &mut Draft<'_>, signup: &Signup, choice: &Choice, is_for_p
     Ok(order.no)
 }
 
+/// A store has its own offers. A channel that runs the plan gives a trial only by a price that has one.
+fn leaves_trial_to_source(policy: &Policy, method: &Method, signup: &Signup) -> bool {
+    let sku = &signup.purchase.sku;
+    let is_at_its_price = signup.purchase.quantity == 1 && signup.promotion_code.is_none();
+    let first = routing::accounts_of(policy, method).into_iter().find(|account| account.enabled);
+    first.and_then(|account| account.mirroring.as_ref()).is_some_and(|source| {
+        source.is_store()
+            || (is_at_its_price && source.product(sku, false).is_some() && source.product(sku, true).is_none())
+    })
+}
+
 fn is_same(order: &Order, signup: &Signup, role: OrderRole) -> bool {
     let code = order.discount.as_ref().map(|discount| discount.code.folded());
     (&order.purchase.sku, order.purchase.quantity) == (&signup.purchase.sku, signup.purchase.quantity)
@@ -123,13 +135,13 @@ fn incomplete_in(draft: &mut Draft<'_>, subscriber: &Subscriber, group: &Group) 
     }
 }
 
+/// Of several, it is one that has been paid.
 pub(super) fn live_in(
     draft: &mut Draft<'_>,
     subscriber: &Subscriber,
     group: &Group,
 ) -> Result<Option<Subscription>, Halt> {
-    let latest = subscriber.latest.get(group).map(|no| subscriptions::read(draft, no)).transpose()?;
-    Ok(latest.filter(|latest| latest.ending(draft.now).is_none()))
+    Ok(subscriptions::live_in(draft, subscriber, group)?.into_iter().max_by_key(Subscription::paid_through))
 }
 
 /// Ends an incomplete subscription, so that another can take its place.
@@ -162,13 +174,18 @@ pub(super) fn new(
         return Err(Refusal::ActionNotAllowed("this customer has subscribed in 100 groups, which is the most").into());
     }
     draft.put(subscriber);
-    Ok(Subscription {
+    Ok(blank(draft.now, no, purchase, plan, group))
+}
+
+/// An incomplete subscription that no list has yet.
+pub(crate) fn blank(now: Timestamp, no: &SubscriptionNo, purchase: Purchase, plan: Plan, group: Group) -> Subscription {
+    Subscription {
         no: no.clone(),
         purchase,
         terms: Terms::default(),
         allowed_currencies: Vec::new(),
         group,
-        created_at: draft.now,
+        created_at: now,
         currency: plan.totals[0].currency(),
         plan,
         benefit: None,
@@ -185,11 +202,12 @@ pub(super) fn new(
         access_ended_at: None,
         sequence: 0,
         announced: (SubscriptionStatus::Incomplete, Digest::of([""])),
-    })
+        mirror: None,
+    }
 }
 
 /// Stores a new subscription with no event, because the reply to the request tells of it.
-pub(super) fn store_new(draft: &mut Draft<'_>, mut subscription: Subscription) -> Result<(), Halt> {
+pub(crate) fn store_new(draft: &mut Draft<'_>, mut subscription: Subscription) -> Result<(), Halt> {
     draft.note(Ruling::Subscribed);
     subscription.announced.1 = Standing::of(&subscription, draft.now).digest();
     let work = Work::RunSubscription { subscription_no: subscription.no.clone() };

@@ -58,7 +58,7 @@ pub fn retry(
         return Err(Refusal::TooManySessions.into());
     }
     let (account, price) = routing::candidates(draft.policy, choice, &order)?[0];
-    if price.minor() == 0 && choice.purpose_at(account, &order) != Purpose::SavesMandate {
+    if price.minor() == 0 && choice.purpose_at(account, &order) == Purpose::OneTime {
         if account.saves_mandates() {
             return Err(
                 Refusal::BadOrder("render_type: must be redirect, so that the card can be saved".to_owned()).into()

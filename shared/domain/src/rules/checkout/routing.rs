@@ -34,8 +34,12 @@ impl Choice {
         }
     }
 
-    /// A subscription's order saves a mandate where the channel's own page can ask for the buyer's consent.
+    /// A source sells what is in its catalogue. Otherwise a subscription's order saves a mandate, where the channel's own
+    /// page can ask for the buyer's consent.
     pub fn purpose_at(&self, account: &Account, order: &Order) -> Purpose {
+        if account.mirroring.as_ref().is_some_and(|mirroring| mirroring.product_for(order).is_ok()) {
+            return Purpose::Mirrored;
+        }
         let can_save = account.traits.keeps_mandates && self.render_type_at(account) == Ok(RenderType::Redirect);
         if can_save && order.billing.is_some() { Purpose::SavesMandate } else { Purpose::OneTime }
     }
@@ -88,6 +92,9 @@ pub fn candidates<'a>(
         if needs_mandate && choice.purpose_at(account, order) != Purpose::SavesMandate {
             return Some(Refusal::ActionNotAllowed("method: it cannot be saved for later charges"));
         }
+        if let Some(store) = account.mirroring.as_ref().filter(|_| account.is_store()) {
+            return store.product_for(order).err().map(|why| Refusal::BadOrder(format!("method: {why}")));
+        }
         check_total(account, *price).err().filter(|_| order.terms.is_custom_total)
     };
     let first = obstacle(&priced[0]);
@@ -139,7 +146,12 @@ fn priced_accounts<'a>(
     choice.render_type_at(accounts.first().unwrap_or(&first))?;
 
     let price_at = |account: &Account| {
-        let allowed = account.currencies.iter().filter(|taken| choice.currency.is_none_or(|wanted| wanted == **taken));
+        let is_wanted = |currency: Currency| choice.currency.is_none_or(|wanted| wanted == currency);
+        // Any of our prices stands in until the store says what it has charged.
+        if account.is_store() {
+            return order.prices.iter().copied().find(|price| is_wanted(price.currency()));
+        }
+        let allowed = account.currencies.iter().filter(|taken| is_wanted(**taken));
         allowed.filter_map(|taken| order.prices.iter().find(|price| price.currency() == *taken)).next().copied()
     };
     let mut priced: Vec<_> = accounts.into_iter().filter_map(|account| Some((account, price_at(account)?))).collect();
@@ -152,10 +164,11 @@ fn priced_accounts<'a>(
     Ok(priced)
 }
 
-/// Every method that a buyer might choose: the merchant's own names, and the channels that none of them covers.
+/// Every method that a buyer might choose: the merchant's own names, and the channels that none of them covers. A store is
+/// never among them.
 pub fn menu(policy: &Policy) -> Vec<&Method> {
     let mut menu = Vec::new();
-    for Account { source, .. } in &policy.accounts {
+    for Account { source, .. } in policy.accounts.iter().filter(|account| !account.is_store()) {
         let names: Vec<_> = policy.methods.iter().filter(|(_, channels)| channels.contains(&source.channel)).collect();
         let own = names.is_empty().then_some(&source.channel);
         for method in names.into_iter().map(|(name, _)| name).chain(own) {
@@ -189,9 +202,8 @@ pub(crate) fn list_price(policy: &Policy, currency: Option<Currency>, order: &Or
 /// amount.
 pub(crate) fn route(draft: &mut Draft<'_>, choice: &Choice, order: &Order, tried: &[Source]) -> Result<Route, Halt> {
     let mut candidates = candidates(draft.policy, choice, order)?;
-    // A session for no money is of use only where it saves a mandate.
-    candidates
-        .retain(|(account, price)| price.minor() > 0 || choice.purpose_at(account, order) == Purpose::SavesMandate);
+    // A session for no money is of use only where it leads to later charges.
+    candidates.retain(|(account, price)| price.minor() > 0 || choice.purpose_at(account, order) != Purpose::OneTime);
     let alike = candidates.iter().filter(|(_, price)| *price == candidates[0].1).count();
     rank(draft, choice, order, &mut candidates[..alike])?;
     candidates[..alike].sort_by_key(|(account, _)| choice.failing.contains(&account.source.account));

@@ -86,10 +86,13 @@ pub(crate) fn hold_surplus(draft: &mut Draft<'_>, order: &Order, no: SessionNo, 
         OrderStatus::Pending | OrderStatus::Expired | OrderStatus::Canceled => Reason::AmountMismatch,
         OrderStatus::Paid | OrderStatus::PartiallyRefunded | OrderStatus::Refunded => Reason::DuplicatePayment,
     };
-    let session = &order[no];
+    hold_surplus_as(draft, reason, &order[no], first)
+}
+
+pub(crate) fn hold_surplus_as(draft: &mut Draft<'_>, reason: Reason, session: &Session, first: &AttemptRef) -> Outcome {
     let evidence = with_parts(about(session, first).with("price", &session.price), session, first);
     let claim = ClaimKey::attempt(&session.source.channel, first);
-    open_about(draft, reason, &[claim.as_str()], evidence, Some(CaseTarget::Surplus(no, first.clone())))
+    open_about(draft, reason, &[claim.as_str()], evidence, Some(CaseTarget::Surplus(session.no, first.clone())))
 }
 
 /// Adds what the transfers come to, and how many they are.

@@ -97,6 +97,7 @@ pub(crate) fn next_step(draft: &mut Draft<'_>, order_no: &OrderNo, webhook: &Web
     };
     let delivery = Delivery {
         itemized,
+        is_test: order.is_test(),
         billing: order.billing,
         order_no: order.no,
         purchase: order.purchase,

@@ -49,7 +49,9 @@ pub(crate) fn enter_unmatched(draft: &mut Draft<'_>, source: &Source, transfer: 
 
 fn movements(order: &Order, now: Timestamp) -> Vec<Entry> {
     let mut entries = Vec::new();
-    for session in &order.sessions {
+    let is_test =
+        |session: &Session| order.is_test() && order.paying_session().is_some_and(|paid| paid.no == session.no);
+    for session in order.sessions.iter().filter(|session| !is_test(session)) {
         let channel = &session.source.channel;
         let entry = |key, kind, amount, provider_ref: &str| Entry {
             key,

@@ -7,6 +7,7 @@ pub(crate) mod counters;
 pub(crate) mod deliveries;
 pub(crate) mod idempotency;
 pub(crate) mod ledger;
+pub(crate) mod mirrors;
 pub(crate) mod outages;
 pub(crate) mod ownership;
 pub(crate) mod periods;

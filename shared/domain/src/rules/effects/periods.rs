@@ -1,7 +1,7 @@
 //! What an order does to its subscription. Access comes only from a paid order, in the commit that pays it.
 
 use super::{
-    scheduling,
+    mirrors, scheduling,
     subscriptions::{self, News},
 };
 use crate::{
@@ -16,9 +16,8 @@ pub(crate) fn rival(draft: &mut Draft<'_>, order: &Order) -> Result<Option<Subsc
     if own.ending(draft.now).is_none() {
         return Ok(None);
     }
-    let latest = subscriptions::subscriber(draft, &own.purchase)?.latest.remove(&own.group);
-    let Some(other) = latest.filter(|other| *other != own.no) else { return Ok(None) };
-    Ok(subscriptions::read(draft, &other)?.ending(draft.now).is_none().then_some(other))
+    let subscriber = subscriptions::subscriber(draft, &own.purchase)?;
+    Ok(subscriptions::live_in(draft, &subscriber, &own.group)?.pop().map(|other| other.no))
 }
 
 /// Whether it is a change of plan whose price leaves out a period that has been paid for since.
@@ -59,6 +58,9 @@ pub(crate) fn grant(
     }
     // If a channel's clock were behind ours, the period could be over as it is granted, and be charged for again.
     let paid_at = paid_by.map_or(paid_at, |no| paid_at.max(order[no].started_at));
+    if subscription.mirror.is_some() {
+        return Err(Refusal::ManagedElsewhere { manage_url: None }.into());
+    }
     let is_first = subscription.periods.is_empty();
     let period = period_for(draft, &subscription, order, &link, paid_at);
     if is_first || subscription.ending(draft.now).is_some() {
@@ -158,7 +160,8 @@ fn follow_method(draft: &mut Draft<'_>, subscription: &mut Subscription, order: 
         if subscription.ended.is_none() {
             subscription.mandate = MandateState::Awaited(order.no.clone(), session.no);
         }
-        scheduling::queue(draft, Work::FetchMandate { order_no: order.no.clone(), session: session.no });
+        // It has been fetched before, and released, if the session was first heard of when nobody wanted it.
+        scheduling::queue_afresh(draft, Work::FetchMandate { order_no: order.no.clone(), session: session.no });
     }
 }
 
@@ -188,8 +191,12 @@ pub(crate) fn follow_order(draft: &mut Draft<'_>, before: &Order, after: &Order)
     }
     let mut subscription = subscriptions::read(draft, &link.subscription_no)?;
     subscriptions::release_mandate(draft, &mut subscription);
-    if is_new(Dispute::is_lost) && subscription.ended.is_none() {
-        take_back(draft, &mut subscription, &after.no)?;
+    if subscription.ended.is_none() {
+        if is_new(Dispute::is_lost) {
+            take_back(draft, &mut subscription, &after.no)?;
+        }
+        let has_ended = subscription.ended.is_some();
+        mirrors::stop_renewals(draft, &mut subscription, has_ended)?;
     }
     subscriptions::save(draft, subscription, News::of(Topic::SubscriptionUpdated, Some(&after.no)))?;
     subscriptions::wake(draft, &link.subscription_no)

@@ -33,6 +33,17 @@ pub(crate) fn subscriber(draft: &mut Draft<'_>, purchase: &Purchase) -> Result<S
     Ok(draft.read(&key)?.unwrap_or(Subscriber::new(key)))
 }
 
+/// The customer's subscriptions in the group that have not ended. Only a source can make them more than one.
+pub(crate) fn live_in(
+    draft: &mut Draft<'_>,
+    subscriber: &Subscriber,
+    group: &Group,
+) -> Result<Vec<Subscription>, Halt> {
+    let in_group = subscriber.current().filter(|(other, _)| *other == group);
+    let all: Vec<_> = in_group.map(|(_, no)| read(draft, no)).collect::<Result<_, _>>()?;
+    Ok(all.into_iter().filter(|one| one.ending(draft.now).is_none()).collect())
+}
+
 /// Stores the subscription, with its event and the next run of its task.
 pub(crate) fn save(draft: &mut Draft<'_>, mut subscription: Subscription, news: News) -> Result<(), Halt> {
     draft.scoped(Some(Subject::Subscription(subscription.no.clone())), |draft| {

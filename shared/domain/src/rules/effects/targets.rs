@@ -24,10 +24,15 @@ pub(crate) fn of(draft: &Draft<'_>, work: &Work) -> Result<Option<Target>, Halt>
         Work::QueryAttempt { source, .. }
         | Work::QueryRefund { source, .. }
         | Work::QueryDispute { source, .. }
+        | Work::ReadPurchase { source, .. }
+        | Work::AcknowledgePurchase { source, .. }
+        | Work::CancelPurchase { source, .. }
+        | Work::ReadStoreRecord { source, .. }
         | Work::WatchAccount { source } => Some(source.clone()),
         Work::QuerySession { order_no, session, .. }
         | Work::PollSession { order_no, session, .. }
         | Work::FetchMandate { order_no, session }
+        | Work::FindPurchase { order_no, session }
         | Work::CloseSession { order_no, session } => order(order_no)?.map(|order| order[*session].source.clone()),
         Work::ConfirmRefund { order_no, refund_no }
         | Work::SendRefund { order_no, refund_no, .. }

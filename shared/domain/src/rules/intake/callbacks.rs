@@ -7,7 +7,7 @@ use crate::{
     model::*,
     rules::{
         effects::{
-            outages,
+            mirrors, outages,
             scheduling::{self, Verdict},
             waiting,
         },
@@ -158,6 +158,7 @@ fn apply(draft: &mut Draft<'_>, event: &Event) -> Result<Outcome, Halt> {
         Fact::RefundLead(notice) => notices::apply_event(draft, &event.source, notice),
         Fact::Transfer(transfer) => transfers::apply_event(draft, &event.source, transfer),
         Fact::Dispute(dispute) => disputes::apply_event(draft, event, dispute),
+        Fact::Hint(hint) => mirrors::follow_hint(draft, &event.source, hint),
         Fact::Malformed(fact) => malformed::apply_event(draft, event, fact),
         Fact::Unhandled => Ok(Outcome::Ignored),
     }

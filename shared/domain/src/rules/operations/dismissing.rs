@@ -9,6 +9,7 @@ use crate::{
     rules::{
         billing::{charging, mandates},
         effects::{deliveries, outages, saving, targets},
+        mirroring::requests,
         payments::polling,
         reconciliation::run,
         refunds::{confirmation, requested},
@@ -93,6 +94,7 @@ fn settle(draft: &mut Draft<'_>, work: &Work) -> Result<(), Halt> {
         }),
         Work::ChargeMandate(charge) => charging::dismiss(draft, charge),
         Work::FetchMandate { order_no, session } => mandates::keep(draft, order_no, *session, None),
+        Work::CancelPurchase { mirror, .. } => requests::stop_canceling(draft, mirror),
         Work::Reconcile { day } => run::abandon(draft, day),
         Work::WatchOutage { target } => outages::abandon(draft, target),
         Work::QuerySession { .. }
@@ -108,6 +110,10 @@ fn settle(draft: &mut Draft<'_>, work: &Work) -> Result<(), Halt> {
         | Work::RunSubscription { .. }
         | Work::DeliverSubscription { .. }
         | Work::ReleaseMandate { .. }
+        | Work::ReadPurchase { .. }
+        | Work::FindPurchase { .. }
+        | Work::AcknowledgePurchase { .. }
+        | Work::ReadStoreRecord { .. }
         | Work::ResumeTasks(_)
         | Work::ReportDispute { .. }
         | Work::OpenCase { .. }

@@ -4,7 +4,7 @@ use crate::{
     Draft, Halt,
     model::*,
     rules::{
-        effects::{deliveries, scheduling},
+        effects::{deliveries, mirrors, scheduling},
         payments::cursor,
         reconciliation::run,
     },
@@ -97,5 +97,6 @@ pub fn ask_channel(draft: &mut Draft<'_>, order_no: &OrderNo) -> Result<usize, H
             );
         }
     }
-    Ok(sessions.len() + watched.len())
+    order.mirror.iter().try_for_each(|link| mirrors::ask_about(draft, &link.key))?;
+    Ok((sessions.len() + watched.len()).max(order.mirror.iter().count()))
 }

@@ -5,7 +5,7 @@ use crate::{
     Draft, Halt,
     model::*,
     rules::effects::{
-        cases,
+        cases, mirrors,
         ownership::{self, Located, Taken},
         saving, scheduling, waiting,
     },
@@ -88,6 +88,9 @@ pub(crate) fn apply_answer(
 ) -> Result<Outcome, Halt> {
     let evidence = evidence(&order[no].source, &answer.origin, &answer.attempt, answer.status.as_ref());
     let success = answer.status.as_ref().and_then(Status::success);
+    if order[no].purpose == Purpose::Mirrored && success.is_some() {
+        mirrors::find_purchase(draft, order, no);
+    }
     if let Some(outcome) =
         register(draft, order, no, &answer.attempt, Folded::for_status(answer.status.as_ref()), &evidence)?
     {
@@ -152,6 +155,10 @@ pub(crate) fn register(
     folded: Folded,
     evidence: &Evidence,
 ) -> Result<Option<Outcome>, Halt> {
+    // A renewal can name the first checkout, and would be taken for a second payment of it.
+    if order[no].purpose == Purpose::Mirrored {
+        return Ok(Some(Outcome::Ignored));
+    }
     if order[no].attempt(reference).is_some() {
         return Ok(None);
     }

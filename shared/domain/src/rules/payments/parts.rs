@@ -2,7 +2,11 @@
 //! id of the first.
 
 use super::success;
-use crate::{Draft, Halt, model::*, rules::effects::cases};
+use crate::{
+    Draft, Halt,
+    model::*,
+    rules::effects::{cases, periods},
+};
 
 /// The order's short payment at this account, if another transfer may still join it. None may once a refund has been
 /// tried, even one that failed: its case is closed, so nobody would hear of the new money.
@@ -52,7 +56,13 @@ pub(crate) fn add(
         case.earlier_resolutions.extend(case.resolution.take_if(|resolution| resolution.action == Action::Dismiss));
         draft.put(case);
     }
-    Ok(cases::hold_surplus(draft, order, no, &first))
+    if !total.covers(order[no].price) {
+        return Ok(cases::hold_surplus(draft, order, no, &first));
+    }
+    // Nothing is missing, but the order's subscription has no use for the money.
+    let reason =
+        if periods::is_lapsed_change(draft, order)? { Reason::PaidAfterCancel } else { Reason::DuplicatePayment };
+    Ok(cases::hold_surplus_as(draft, reason, &order[no], &first))
 }
 
 /// Makes the transfer a part of the order's short payment, if it has one on this session. Gives the id of the whole.

@@ -46,7 +46,8 @@ pub(crate) fn next_step(
     }
     let session = &order[no];
     let traits = draft.policy.traits(&session.source);
-    let more_to_learn = traits.answers_queries && (traits.several_attempts || !session.took_money());
+    let may_have_others = traits.several_attempts && session.purpose != Purpose::Mirrored;
+    let more_to_learn = traits.answers_queries && (may_have_others || !session.took_money());
     let Some(handle) = order.handle(no).filter(|_| more_to_learn) else {
         return stop(draft, order, no).map(Step::Conclude);
     };
@@ -84,7 +85,8 @@ fn apply_poll(
         return stop(draft, order, no);
     }
     order[no].note_answer(asked_at);
-    let over = match (answer.progress, &order[no].stage) {
+    let awaits_reading = order[no].purpose == Purpose::Mirrored && answer.progress == Progress::Paid;
+    let over = match (if awaits_reading { Progress::Processing } else { answer.progress }, &order[no].stage) {
         (Progress::Processing, _) if asked_at < order.expires_at + MAX_PROCESSING_TIME => false,
         (Progress::Processing, _) => {
             let evidence = Evidence::from_source(&order[no].source).with_any("session_ref", order[no].reference());

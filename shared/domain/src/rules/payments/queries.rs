@@ -6,7 +6,7 @@ use crate::{
     Draft, Halt,
     model::*,
     rules::effects::{
-        cases,
+        cases, mirrors,
         ownership::{self, Located},
         saving,
         scheduling::{self, Step, Verdict},
@@ -61,7 +61,10 @@ pub(crate) fn finish_attempt(
                 return Ok(Verdict::Done);
             }
             Located::Elsewhere(Outcome::Waiting(Awaited::Opening)) => return Ok(scheduling::later(draft, task)),
-            Located::Elsewhere(Outcome::Ignored) => {
+            // A renewal that a source has charged names nothing of ours, and may yet be booked.
+            Located::Elsewhere(Outcome::Ignored)
+                if answer.origin != Origin::default() || !is_mirrored(draft, source) =>
+            {
                 return ownership::take(draft, &claim, Holder::Foreign).map(|_| Verdict::Done);
             }
             Located::Elsewhere(_) => return Ok(Verdict::Done),
@@ -77,6 +80,10 @@ pub(crate) fn finish_attempt(
         status => verdict_without_result(draft, task, cause, status.as_ref()),
     };
     saving::save(draft, order).map(|()| verdict)
+}
+
+fn is_mirrored(draft: &Draft<'_>, source: &Source) -> bool {
+    draft.policy.account(source).is_some_and(|account| account.mirroring.is_some())
 }
 
 /// The verdict for an attempt that has no result yet. It is normal for a buyer to walk away, so that query ends
@@ -143,6 +150,12 @@ pub(crate) fn apply_session_answer(
         return Ok(Answered::Contradicted);
     }
     order[no].end(answer.ending);
+    if order[no].purpose == Purpose::Mirrored {
+        if answer.progress == Progress::Paid {
+            mirrors::find_purchase(draft, order, no);
+        }
+        return Ok(Answered::Applied);
+    }
     let Some(attempt) = &answer.current_attempt else { return Ok(Answered::Applied) };
     if attempts::register(draft, order, no, attempt, Folded::Restore, &evidence)?.is_some() {
         return Ok(Answered::Contradicted);

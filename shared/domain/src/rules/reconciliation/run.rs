@@ -7,9 +7,12 @@ use std::time::Duration;
 use crate::{
     Draft, Halt,
     model::*,
-    rules::effects::{
-        outages,
-        scheduling::{self, Verdict},
+    rules::{
+        effects::{
+            outages,
+            scheduling::{self, Verdict},
+        },
+        intake::store_records,
     },
 };
 
@@ -36,6 +39,9 @@ fn due_at(account: &Account, day: Day) -> Option<Timestamp> {
 
 /// Makes sure that the account has its daily task, from today on. A task that is under way is left alone.
 pub fn keep_daily(draft: &mut Draft<'_>, account: &Account) -> Result<(), Halt> {
+    if account.is_store() {
+        return store_records::keep(draft, &account.source);
+    }
     let day = Day::of(draft.now, account.utc_offset_hours);
     let (work, Some(at)) = (Work::CloseDay { source: account.source.clone(), day }, due_at(account, day)) else {
         return Ok(());

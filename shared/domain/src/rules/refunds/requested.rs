@@ -7,7 +7,7 @@ use crate::{
     Draft, Halt,
     model::*,
     rules::effects::{
-        cases, idempotency, ownership, saving,
+        cases, idempotency, mirrors, ownership, saving,
         scheduling::{self, Step, Verdict},
     },
 };
@@ -78,7 +78,9 @@ pub(crate) struct Start {
 pub(crate) fn reserve(draft: &mut Draft<'_>, order: &mut Order, start: Start) -> Result<Refund, Halt> {
     let Start { no, session, attempt, minor, by, reason } = start;
     let traits = draft.policy.traits(&order[session].source);
+    let is_at_store = draft.policy.is_store(&order[session].source);
     let obstacles = [
+        (is_at_store && !traits.sends_refunds, "only the store can refund this purchase: the buyer must ask there"),
         (traits.mixed_funding, "the account takes mixed funding, so the cash part of the payment is unknown"),
         (is_charged_back(order, &attempt), "the payment is under an open or lost dispute"),
         (order.refunds.len() >= MAX_REFUNDS, "the order has had its 50 refunds"),
@@ -91,6 +93,10 @@ pub(crate) fn reserve(draft: &mut Draft<'_>, order: &mut Order, start: Start) ->
     let amount = amount
         .filter(|amount| amount.minor() > 0 && left.covers(*amount))
         .ok_or(Refusal::RefundExceedsPayment(left))?;
+
+    if is_at_store && amount != left {
+        return Err(Refusal::RefundNotAllowed("the store refunds only a whole order: leave out the amount").into());
+    }
 
     draft.note(Ruling::RefundReserved);
     let refund = Refund {
@@ -148,7 +154,8 @@ pub(crate) fn next_step(
     let backed_off = draft.policy.timing.retry_base.saturating_mul(2_u32.saturating_pow(task.tries - 1));
     let is_first = (task.round, task.waits, task.tries) == (0, 0, 1);
     let tried_for = (!is_first).then(|| draft.now.since(task.since).min(backed_off));
-    let instruction = RefundInstruction { refund, reason: reason.clone(), collected, tried_for };
+    let revokes = order.mirror.as_ref().is_some_and(|link| link.refund_revokes);
+    let instruction = RefundInstruction { refund, reason: reason.clone(), collected, tried_for, revokes };
     Ok(Step::Call(OutboundCall::SendRefund(session.source.clone(), instruction)))
 }
 
@@ -185,6 +192,11 @@ pub(crate) fn finish(
 ) -> Result<Verdict, Halt> {
     let mut order = draft.order(order_no)?;
     let Some(refund) = reserved(&order, refund_no) else { return Ok(Verdict::Done) };
+    let has_succeeded =
+        matches!(reply, Reply::Refund(RefundAnswer::Made(fact)) if fact.result == RefundResult::Succeeded);
+    if let Some(link) = order.mirror.as_ref().filter(|link| link.refund_revokes && has_succeeded) {
+        mirrors::ask_about(draft, &link.key)?;
+    }
     match reply {
         Reply::Refund(RefundAnswer::Made(fact)) => match reported::apply_update(draft, order, refund, fact)? {
             Outcome::Applied if !fact.result.is_final() => {

@@ -18,6 +18,9 @@ pub struct OrderRow {
     pub biz_ref: Option<String>,
     pub customer: Option<CustomerView>,
     pub subscription_no: Option<SubscriptionNo>,
+    /// Only if a store or a channel keeps the record of the purchase that paid it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub purchase_key: Option<MirrorKey>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -50,6 +53,7 @@ impl OrderRow {
             biz_ref,
             customer,
             subscription_no: order.billing.as_ref().map(|link| link.subscription_no.clone()),
+            purchase_key: order.mirror.as_ref().map(|link| link.key.clone()),
         }
     }
 }

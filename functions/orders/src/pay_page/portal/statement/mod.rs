@@ -22,9 +22,9 @@ fn dated(sentence: &str, at: Timestamp) -> String {
 impl Statement {
     pub fn new(words: &PlanWords, subscription: &Subscription, billing: &Billing, now: Timestamp) -> Self {
         let status = subscription.status(now);
-        let can_resume = subscription.cancel_at_period_end && status != SubscriptionStatus::Ended;
+        let is_ending = subscription.cancel_at_period_end && status != SubscriptionStatus::Ended;
         let headline = match status {
-            _ if can_resume => words.ending,
+            _ if is_ending => words.ending,
             SubscriptionStatus::Incomplete => words.incomplete,
             SubscriptionStatus::Trialing => words.trialing,
             SubscriptionStatus::Active => words.active,
@@ -42,6 +42,8 @@ impl Statement {
             Outlook::Declined => words.was_declined.to_owned(),
             Outlook::PayBy(at) => dated(words.pay_by, at),
             Outlook::Overdue => words.is_overdue.to_owned(),
+            Outlook::SourceRenews(at) => dated(words.source_renews, at),
+            Outlook::SourceOverdue => words.source_overdue.to_owned(),
         };
         let card = subscription.mandate.held().and_then(|mandate| mandate.label.as_deref()).unwrap_or(words.your_card);
         let next = with_amount(&next, &subscription.next_amount()).replace("{card}", card);
@@ -57,12 +59,15 @@ impl Statement {
         let is_changing = matches!(subscription.open_order, Some((_, OrderRole::Change)));
         let change = is_changing.then(|| words.change_is_open.to_owned());
         let paid_ahead = subscription.paid_through().filter(|end| now < *end);
-        let if_canceled = paid_ahead.map_or(words.cancel_now.to_owned(), |end| dated(words.cancel_later, end));
+        let if_canceled = match &subscription.mirror {
+            Some(mirror) => (mirror.cancels != Cancels::Never).then(|| words.cancel_at_source.to_owned()),
+            None => Some(paid_ahead.map_or(words.cancel_now.to_owned(), |end| dated(words.cancel_later, end))),
+        };
         Self {
             headline,
             sentences: [next].into_iter().chain(opens).chain(access).chain(change).collect(),
-            if_canceled: (outlook != Outlook::NoRenewal).then_some(if_canceled),
-            can_resume,
+            if_canceled: if_canceled.filter(|_| outlook != Outlook::NoRenewal),
+            can_resume: is_ending && subscription.mirror.is_none(),
         }
     }
 }

@@ -42,6 +42,7 @@ fn unpaid() -> Subscription {
         access_ended_at: None,
         sequence: 0,
         announced: (SubscriptionStatus::Incomplete, Digest::of([""])),
+        mirror: None,
     }
 }
 
@@ -89,6 +90,12 @@ fn every_combination() -> Vec<Subscription> {
         one.benefit =
             Some(Benefit { code: id("OFF"), amounts: vec![usd(off)], covers: (id("pro"), 1), periods_left: 1 });
     });
+    let all = times(all, &[None, Some(Cancels::Never), Some(Cancels::AnyTime)], |one, cancels| {
+        let source = Source { channel: id("store"), account: id("main") };
+        let mirrored =
+            |cancels| Mirrored { key: id("main:1"), source, cancels, is_test: false, store_access_until: None };
+        one.mirror = cancels.filter(|_| one.mandate == MandateState::None && !one.periods.is_empty()).map(mirrored);
+    });
     times(all, &[false, true], |one, has_ended| {
         one.ended = has_ended.then_some((NOW, EndReason::Refunded));
         one.access_ended_at = one.paid_through().filter(|_| has_ended).map(|end| end.min(NOW));
@@ -106,6 +113,7 @@ fn claims(words: &PlanWords, one: &Subscription) -> Vec<(&'static str, bool)> {
     let (end, renewal) = (one.paid_through(), &one.renewal);
     let is_due = end.is_some_and(|end| end <= NOW);
     let renews = one.ended.is_none() && !one.cancel_at_period_end && end.is_some();
+    let (is_mirrored, renews) = (renews && one.mirror.is_some(), renews && one.mirror.is_none());
     let owes = renews && one.benefit.as_ref().unwrap().amounts != [usd(900)];
     let has_card = matches!(one.mandate, MandateState::Usable(_) | MandateState::Awaited(..));
     let charges = has_card && !renewal.is_left_to_buyer && renewal.declines.len() < 4;
@@ -123,8 +131,11 @@ fn claims(words: &PlanWords, one: &Subscription) -> Vec<(&'static str, bool)> {
         (words.access_until, one.gives_access(NOW)),
         (words.access_ended, end.is_some() && !one.gives_access(NOW)),
         (words.change_is_open, one.open_order == Some((id("pl_2"), OrderRole::Change))),
-        (words.cancel_later, one.ended.is_none() && end > Some(NOW)),
-        (words.cancel_now, one.ended.is_none() && end <= Some(NOW)),
+        (words.cancel_later, one.ended.is_none() && one.mirror.is_none() && end > Some(NOW)),
+        (words.cancel_now, one.ended.is_none() && one.mirror.is_none() && end <= Some(NOW)),
+        (words.source_renews, is_mirrored && !is_due),
+        (words.source_overdue, is_mirrored && is_due),
+        (words.cancel_at_source, is_mirrored && one.mirror.as_ref().unwrap().cancels != Cancels::Never),
     ]
 }
 
@@ -144,7 +155,7 @@ fn the_words_are_true_of_every_subscription() {
                 said.insert(*pattern);
             }
             let has_lapsed = one.ended.is_some() || one.paid_through().is_some_and(|end| end <= NOW);
-            assert_eq!(statement.can_resume, one.cancel_at_period_end && !has_lapsed);
+            assert_eq!(statement.can_resume, one.cancel_at_period_end && !has_lapsed && one.mirror.is_none());
             assert!(!has_lapsed || ![words.active, words.trialing].contains(&statement.headline));
         }
         assert_eq!(said.len(), claims(words, &every_combination()[0]).len());
