@@ -1,5 +1,6 @@
 //! Subscriptions, on the sandbox's clock, as a merchant and a buyer use them.
 
+mod agreements;
 mod by_hand;
 mod changing;
 mod charging;

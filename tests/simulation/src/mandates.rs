@@ -9,6 +9,8 @@ use crate::world::{World, id};
 
 #[derive(Default)]
 pub struct Cards {
+    /// They are agreements, which are charged before the period ends.
+    pub have_window: bool,
     /// Those that a paid session has saved, and that have not been released.
     saved: BTreeSet<MandateRef>,
     released: BTreeSet<MandateRef>,
@@ -39,7 +41,8 @@ impl World {
             return Reply::Mandate(None);
         }
         self.cards.saved.insert(reference.clone());
-        Reply::Mandate(Some(Mandate { source: source.clone(), reference, holder: None, label: None }))
+        let window_ms = self.cards.have_window.then_some(5 * DAY.as_millis() as u64);
+        Reply::Mandate(Some(Mandate { source: source.clone(), reference, holder: None, label: None, window_ms }))
     }
 
     pub fn release_mandate(&mut self, mandate: &Mandate) -> Reply {
@@ -52,6 +55,10 @@ impl World {
         let card = &request.mandate.reference;
         if !self.cards.saved.contains(card) || self.chance(1) {
             return Reply::Charge(ChargeAnswer::Declined(decline(DeclineKind::Hard), None));
+        }
+        if self.cards.have_window && self.chance(20) {
+            let opens_at = self.now + self.rng.u32(1..5) * DAY;
+            return Reply::Charge(ChargeAnswer::Declined(decline(DeclineKind::TooEarly(opens_at)), None));
         }
         let session =
             self.lasting_session(request.mandate.source.clone(), request.order_no.clone(), request.amount, true);

@@ -128,6 +128,7 @@ impl World {
             return world;
         }
         if seed % 10 == 9 {
+            world.cards.have_window = seed % 70 == 59;
             world.sell_plans(if seed % 250 == 9 { 2 * 365 * DAY } else { 40 * DAY });
         }
         for account in world.policy.accounts.clone().into_iter().filter(|account| account.books.is_some()) {

@@ -39,7 +39,10 @@ pub fn all(config: &Config, order: &Order, buyer: &Buyer) -> Vec<Way> {
 /// prefers a QR code.
 fn find(config: &Config, order: &Order, buyer: &Buyer, method: &Method, browser: Browser) -> Option<Way> {
     use RenderType::{CryptoAddress, NativePay, Qr, Redirect};
+    // A code could take the payment, but not the agreement for later ones.
+    let signs = |account: &&Account| account.mandate_limits.is_some() && account.saves_mandate_for(order, Redirect);
     let render_types = match browser {
+        _ if routing::accounts_of(&config.policy, method).iter().any(signs) => [Redirect, NativePay, Qr, CryptoAddress],
         Browser::Desktop => [Qr, CryptoAddress, Redirect, NativePay],
         _ => [NativePay, Redirect, Qr, CryptoAddress],
     };

@@ -189,6 +189,10 @@ pub trait Disputes: Send + Sync {
 /// For a channel whose own page can save a card or an agreement, when a session's purpose asks for it.
 #[async_trait]
 pub trait Mandates: Send + Sync {
+    fn limits(&self) -> Option<MandateLimits> {
+        None
+    }
+
     /// The mandate that a paid session has saved, if it has saved one.
     async fn saved_by(&self, http: &Http, source: &Source, session: &SessionHandle)
     -> Result<Option<Mandate>, Failure>;

@@ -6,9 +6,9 @@ use super::{
     billing::RecurringKind,
     checkout::{Chargeable, ClientField, Routing, Share},
     mirroring::Mirroring,
-    orders::Topic,
+    orders::{Order, Plan, Topic},
     payments::{Pool, RenderType},
-    values::{Currency, DAY, Method, OrderPrefix, Region, Source, SystemName},
+    values::{CalendarUnit, Currency, DAY, Method, Money, OrderPrefix, Region, Source, SystemName},
 };
 
 /// How long a payment or a refund may be processing. A bank debit takes about a working week.
@@ -140,6 +140,23 @@ pub struct Account {
     pub utc_offset_hours: i8,
     /// What it sells from its source's own catalogue, if anything.
     pub mirroring: Option<Mirroring>,
+    /// Which plans its mandates can pay for, if not every one.
+    pub mandate_limits: Option<MandateLimits>,
+}
+
+/// For a mandate that states the plan's price and its period.
+#[derive(Debug, Clone, PartialEq)]
+pub struct MandateLimits {
+    pub max_charge: Money,
+    pub min_days: u16,
+}
+
+impl MandateLimits {
+    fn allow(&self, plan: &Plan) -> bool {
+        let price = Money::find(&plan.totals, self.max_charge.currency());
+        let is_too_short = plan.every.unit == CalendarUnit::Day && plan.every.count < self.min_days;
+        !is_too_short && price.is_some_and(|price| price.minor() <= self.max_charge.minor())
+    }
 }
 
 impl Account {
@@ -151,6 +168,18 @@ impl Account {
     /// Whether a subscription that is paid here can renew without the buyer.
     pub fn saves_mandates(&self) -> bool {
         self.traits.keeps_mandates && self.render_types.contains(&RenderType::Redirect)
+    }
+
+    /// Whether a session of this order, with this render type, would save a mandate. Only the channel's own page or its own
+    /// app can ask for the buyer's consent.
+    pub fn saves_mandate_for(&self, order: &Order, render_type: RenderType) -> bool {
+        let Some(link) = order.billing.as_ref().filter(|_| self.traits.keeps_mandates) else { return false };
+        match (&self.mandate_limits, render_type) {
+            (None, _) => render_type == RenderType::Redirect,
+            (Some(limits), RenderType::Redirect) => limits.allow(&link.plan),
+            (Some(limits), RenderType::SdkHandoff) => limits.allow(&link.plan) && order.prices[0].minor() > 0,
+            (Some(_), _) => false,
+        }
     }
 
     /// Who renews a subscription that is paid here, at best.
@@ -177,6 +206,7 @@ impl Account {
             books: None,
             utc_offset_hours: 0,
             mirroring: None,
+            mandate_limits: None,
         }
     }
 

@@ -70,6 +70,7 @@ pub(super) fn build(file: AccountFile) -> Result<(Account, Arc<dyn Channel>), In
         share,
         pool: channel.watching().map(Watching::pool),
         books,
+        mandate_limits: channel.mandates().and_then(|mandates| mandates.limits()),
         mirroring: channel.mirrors().map(Mirrors::mirroring),
         utc_offset_hours: capabilities.utc_offset_hours,
     };

@@ -16,8 +16,9 @@ use serde_json::{Value, json};
 use url::form_urlencoded;
 
 use super::{
-    Alipay, Trade,
+    Agreement, Alipay, Trade,
     books::{time, yuan},
+    deductions,
 };
 use crate::{MAX_KEPT, Simulator, fits_three_bytes, now_ms, simulator::pages, wall_ms};
 
@@ -91,14 +92,35 @@ async fn serve(State(alipay): State<Alipay>, RawQuery(query): RawQuery, headers:
                 Err(sub_code) => pages::refusal(Alipay::NAME, sub_code),
             };
         }
+        "alipay.user.agreement.page.sign" => return open_signing(&alipay, &parameters, &business),
+        "pay" => amount(&business["total_amount"]).and_then(|amount| deductions::deduct(&alipay, &business, amount)),
+        _ if let Some(action) = method.strip_prefix("alipay.user.agreement.") => {
+            deductions::on_agreement(&alipay, action, &business)
+        }
         action => on_trade(&alipay, action, &business),
     };
     let accepted = |mut answer: Value| {
-        answer["code"] = "10000".into();
+        answer["code"] = answer.get("code").cloned().unwrap_or("10000".into());
         answer["msg"] = "Success".into();
         answer
     };
     respond(&alipay, method, &answer.map_or_else(|sub_code| error("40004", sub_code), accepted))
+}
+
+fn open_signing(alipay: &Alipay, parameters: &Parameters, business: &Value) -> Response {
+    let notify_url = parameters.get("notify_url").map(String::as_str);
+    let mut agreement = match Agreement::offer(&alipay.settings.app_id, business, notify_url) {
+        Ok(agreement) => agreement,
+        Err(sub_code) => return pages::refusal(Alipay::NAME, sub_code),
+    };
+    agreement.return_url = Some(parameters.get("return_url").cloned().unwrap_or_default());
+    let (page, mut books) = (format!("{}/pay/{}", alipay.url(), agreement.external_no), alipay.books());
+    if books.agreements.len() < MAX_KEPT
+        && books.agreements.iter().all(|other| other.external_no != agreement.external_no)
+    {
+        books.agreements.push(agreement);
+    }
+    Redirect::to(&page).into_response()
 }
 
 fn find_bill(alipay: &Alipay, business: &Value) -> Answer {
@@ -173,6 +195,13 @@ fn invite(alipay: &Alipay, parameters: &Parameters, business: &Value) -> Result<
         && books.trades.len() < MAX_KEPT;
     if !sound {
         return Err(INVALID);
+    }
+    if let Some(asked) = business.get("agreement_sign_params") {
+        let can_sign = method.ends_with("page.pay") || method.ends_with("app.pay");
+        let mut agreement =
+            Agreement::offer(&alipay.settings.app_id, asked, None).ok().filter(|_| can_sign).ok_or(INVALID)?;
+        agreement.trade = Some(out_trade_no.to_owned());
+        books.agreements.push(agreement);
     }
     books.trades.push(Trade {
         out_trade_no: out_trade_no.to_owned(),

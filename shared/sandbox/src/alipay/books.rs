@@ -3,11 +3,15 @@
 use rust_decimal::Decimal;
 use serde_json::{Value, json};
 
+use super::agreements::Agreement;
 use crate::{beijing, new_number, now_ms};
 
 #[derive(Debug, Default)]
 pub struct Books {
     pub trades: Vec<Trade>,
+    pub agreements: Vec<Agreement>,
+    /// A buyer who is asked to pay and to sign only pays.
+    pub refuses_to_sign: bool,
     /// Every new refund is refused with this `sub_code`.
     pub refund_refusal: Option<&'static str>,
     /// Replies are signed before their `/` is escaped, and not after.

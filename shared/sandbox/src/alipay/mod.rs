@@ -1,11 +1,14 @@
 //! A simulator of Alipay's `gateway.do` and its notices.
 
+mod agreements;
 mod api;
 mod bill;
 mod books;
+mod deductions;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
+pub use agreements::{Agreement, AgreementState};
 use axum::{Router, response::Response};
 pub use bill::zipped;
 pub use books::{Books, Trade};
@@ -57,7 +60,7 @@ impl Simulator for Alipay {
     }
 
     fn api(&self) -> Router<Self> {
-        api::routes()
+        api::routes().merge(deductions::routes())
     }
 
     fn outage(&self, throttled: bool) -> Response {
@@ -85,7 +88,19 @@ impl Simulator for Alipay {
             success_url: trade.return_url.clone(),
             cancel_url: trade.quit_url.clone().or(trade.return_url.clone()),
         };
-        self.books().trades.iter().map(sale).collect()
+        let signing = |agreement: &Agreement| Sale {
+            id: agreement.external_no.clone(),
+            reference: agreement.external_no.clone(),
+            subject: "Agreement for periodic deductions".to_owned(),
+            currency: "CNY".to_owned(),
+            status: format!("{:?}", agreement.state).to_lowercase(),
+            acts: Vec::from_iter((agreement.state == AgreementState::Offered).then_some(Act::Pay)),
+            success_url: agreement.return_url.clone(),
+            ..Sale::default()
+        };
+        let books = self.books();
+        let alone = books.agreements.iter().filter(|agreement| agreement.return_url.is_some());
+        books.trades.iter().map(sale).chain(alone.map(signing)).collect()
     }
 
     fn charges(&self) -> Vec<Charge> {
@@ -96,10 +111,18 @@ impl Simulator for Alipay {
     /// A decline shows only in the buyer's app: the trade goes on waiting.
     fn carry_out(&self, sale: &Sale, act: Act, amount: Decimal) -> Option<Vec<Value>> {
         let mut books = self.books();
-        let trade = books.trade(&sale.id)?;
+        let Books { agreements, refuses_to_sign, .. } = &mut *books;
+        let is_its = |one: &&mut Agreement| one.external_no == sale.id || one.trade.as_ref() == Some(&sale.id);
+        let agreement = agreements.iter_mut().rfind(is_its).filter(|_| act == Act::Pay && !*refuses_to_sign);
+        let signed = Vec::from_iter(agreement.and_then(Agreement::follow_payment));
+        let Some(trade) = books.trade(&sale.id) else { return Some(signed) };
         trade.trade_no.get_or_insert_with(|| new_number("20260101"));
         match act {
-            Act::Pay => Some(vec![trade.pay(trade.amount)]),
+            Act::Pay => {
+                let paid = trade.pay(trade.amount);
+                // A deduction has nowhere to send its notice.
+                Some([Vec::from_iter((trade.method != "alipay.trade.pay").then_some(paid)), signed].concat())
+            }
             Act::Underpay => Some(vec![trade.pay((trade.amount / Decimal::TWO).trunc())]),
             Act::PayAmount => Some(vec![trade.pay(amount)]),
             Act::Refund => trade.refund(&new_number("dashboard"), amount).ok().map(|notice| vec![notice]),

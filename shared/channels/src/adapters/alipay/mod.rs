@@ -1,8 +1,10 @@
 //! Alipay's mainland open platform, over `gateway.do` with RSA2. Our reference for a session is its `out_trade_no`,
 //! and the attempt is its `trade_no`.
 
+mod agreements;
 mod api;
 mod bill;
+mod deductions;
 mod notices;
 mod refunds;
 mod trades;
@@ -10,12 +12,14 @@ mod trades;
 use async_trait::async_trait;
 use paylatch_domain::{model::*, rules::checkout::Opened};
 use serde::Deserialize;
+use url::Url;
 
 use crate::{
-    Acknowledgement, Callback, Capabilities, Channel, Closing, Queries, Refunds, Rejection, SessionRequest, Verified,
+    Acknowledgement, Callback, Capabilities, Channel, Closing, Mandates, Queries, Refunds, Rejection, SessionRequest,
+    Verified,
     channel::{
         browser::{Browser, InBrowser},
-        checkup::{self, Checkup},
+        checkup::{self, Checkup, Problem},
         refusal,
     },
     statements::fetching::Statements,
@@ -45,6 +49,8 @@ pub(crate) struct Alipay {
     alipay_root_cert: Option<Certificates>,
     #[serde(default)]
     qr_product: QrProduct,
+    /// With this, a subscription signs an agreement, under which we charge its renewals.
+    agreements: Option<agreements::Terms>,
 }
 
 #[derive(Default, Deserialize, serde::Serialize)]
@@ -65,6 +71,7 @@ impl Channel for Alipay {
     fn check_settings(&self) -> Result<(), Invalid> {
         let own = self.alipay_public_keys.0.iter().any(|key| self.private_key.pairs_with(key));
         Invalid::unless(!own, "alipay_public_keys", "holds your application's own public key: give Alipay's")?;
+        self.agreements.iter().try_for_each(agreements::Terms::check)?;
         match (&self.app_cert, &self.alipay_root_cert) {
             (None, None) => Ok(()),
             (Some(own), Some(roots)) => {
@@ -89,7 +96,10 @@ impl Channel for Alipay {
     }
 
     async fn open_session(&self, http: &Http, request: &SessionRequest<'_>) -> Result<Opened, Failure> {
-        self.create_trade(http, request).await
+        match self.agreements.as_ref().filter(|_| request.session.price.minor() == 0) {
+            Some(terms) => self.open_signing(terms, request),
+            None => self.create_trade(http, request).await,
+        }
     }
 
     fn failure_kind(&self, failure: &Failure) -> FailureKind {
@@ -141,6 +151,10 @@ impl Channel for Alipay {
         Some(self)
     }
 
+    fn mandates(&self) -> Option<&dyn Mandates> {
+        self.agreements.as_ref().map(|_| self as _)
+    }
+
     fn refunds(&self) -> Option<&dyn Refunds> {
         Some(self)
     }
@@ -152,9 +166,10 @@ impl InBrowser for Alipay {
         browser != Browser::Wechat && matches!(render_type, RenderType::Qr | RenderType::Redirect)
     }
 
-    /// The cashier for desktops is itself mostly a QR code.
+    /// The cashier for desktops is itself mostly a QR code. One that signs an agreement has no other form.
     fn is_for_desktop(&self, render: &Render) -> bool {
-        !matches!(render, Render::Redirect { url } if url.contains("method=alipay.trade.wap.pay"))
+        let suits_phone = |url: &String| url.contains("method=alipay.trade.wap.pay") || url.contains("sign_scene");
+        !matches!(render, Render::Redirect { url } if suits_phone(url))
     }
 
     fn code_works_on_own_screen(&self) -> bool {
@@ -162,9 +177,18 @@ impl InBrowser for Alipay {
     }
 }
 
+#[async_trait]
 impl Checkup for Alipay {
     fn test_setting(&self) -> Option<&'static str> {
         checkup::test_host(&self.base_url, &["alipaydev.com"])
+    }
+
+    async fn examine(&self, http: &Http, _: &Account, _: &Url) -> Vec<Problem> {
+        let Some(terms) = &self.agreements else { return Vec::new() };
+        let failure = self.agreement_by_our_number(http, terms, "Pdoctor").await.err();
+        let problem =
+            |failure| format!("agreements cannot be looked up ({failure}): check the contract and its three codes");
+        failure.map(problem).map(Problem::Failure).into_iter().collect()
     }
 }
 

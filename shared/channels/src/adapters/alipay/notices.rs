@@ -6,7 +6,7 @@ use encoding_rs::{Encoding, UTF_8};
 use paylatch_domain::model::*;
 use percent_encoding::percent_decode;
 
-use super::{Alipay, refunds};
+use super::{Alipay, agreements, refunds};
 use crate::{Rejection, Verified, origin_of, transport::china};
 
 /// A real notice has about forty fields.
@@ -78,13 +78,17 @@ impl Alipay {
             Fact::Malformed(Malformed { flaw, origin, attempt, names_its_order: true, content })
         });
         let id = notice.text("notify_id").and_then(|id| id.parse().ok()).unwrap_or_else(|| Digest::of([body]).into());
-        let type_name = if is_refund { Some("REFUND".to_owned()) } else { notice.text("trade_status") };
+        let type_name = if is_refund {
+            Some("REFUND".to_owned())
+        } else {
+            notice.text("trade_status").or(notice.text("notify_type"))
+        };
         Ok(Verified { id, type_name: type_name.and_then(|name| name.parse().ok()), fact })
     }
 }
 
 fn fact(notice: &Notice, origin: &Origin, is_refund: bool) -> Result<Fact, Flaw> {
-    let Some(trade_status) = notice.text("trade_status") else { return Ok(Fact::Unhandled) };
+    let Some(trade_status) = notice.text("trade_status") else { return agreement_fact(notice) };
     let attempt = notice.text("trade_no").and_then(|text| text.parse().ok()).ok_or(Flaw::MissingId)?;
     if is_refund {
         // Only a full refund can lack a request number, and then Alipay files it under the trade's number.
@@ -114,4 +118,22 @@ fn fact(notice: &Notice, origin: &Origin, is_refund: bool) -> Result<Fact, Flaw>
     let created_at = Some(Timestamp(0));
     let report = Some(Report { status, at });
     Ok(Fact::Attempt(AttemptFact { origin, attempt, created_at, report, ending }))
+}
+
+/// An agreement that is signed beside a payment is looked up once that has been made, so its own notice says nothing new.
+fn agreement_fact(notice: &Notice) -> Result<Fact, Flaw> {
+    let our_number = notice.text("external_agreement_no").filter(|number| agreements::is_signing_alone(number));
+    Ok(match (notice.text("notify_type").as_deref(), our_number) {
+        (Some("dut_user_unsign"), _) => {
+            Fact::MandateRevoked(notice.text("agreement_no").and_then(|text| text.parse().ok()).ok_or(Flaw::MissingId)?)
+        }
+        (Some("dut_user_sign"), Some(number)) if notice.text("status").as_deref() == Some("NORMAL") => {
+            let at = notice.time("notify_time").ok_or(Flaw::MissingTime)?;
+            let AttemptAnswer { origin, attempt, created_at, status, .. } =
+                agreements::as_payment(&number, notice.time("sign_time"))?;
+            let report = status.map(|status| Report { status, at });
+            Fact::Attempt(AttemptFact { origin, attempt, created_at, report, ending: Some(EndingKind::Completed) })
+        }
+        _ => Fact::Unhandled,
+    })
 }

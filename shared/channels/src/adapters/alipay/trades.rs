@@ -7,7 +7,7 @@ use paylatch_domain::{model::*, rules::checkout::Opened};
 use serde_json::json;
 
 use super::{
-    Alipay,
+    Alipay, agreements,
     api::{self, Rejected, TIME},
 };
 use crate::{
@@ -29,11 +29,13 @@ pub(super) const NO_TRADE: &str = "ACQ.TRADE_NOT_EXIST";
 
 impl Alipay {
     pub(super) async fn create_trade(&self, http: &Http, request: &SessionRequest<'_>) -> Result<Opened, Failure> {
-        let on_phone = request.client.is_on(&["mobile", "ios", "android", "h5", "wap"]);
+        let on_phone = request.client.is_on(&agreements::PHONES);
+        let terms = self.agreements.as_ref().filter(|_| request.session.purpose == Purpose::SavesMandate);
         let (method, product, longest) = match request.render_type {
             RenderType::Qr => ("alipay.trade.precreate", json!(self.qr_product), LONGEST_QR),
             RenderType::SdkHandoff => ("alipay.trade.app.pay", json!("QUICK_MSECURITY_PAY"), LONGEST),
-            _ if on_phone => ("alipay.trade.wap.pay", json!("QUICK_WAP_WAY"), LONGEST),
+            // The cashier for phones cannot sign an agreement.
+            _ if on_phone && terms.is_none() => ("alipay.trade.wap.pay", json!("QUICK_WAP_WAY"), LONGEST),
             _ => ("alipay.trade.page.pay", json!("FAST_INSTANT_TRADE_PAY"), LONGEST),
         };
         let reference = request.own_reference();
@@ -46,6 +48,10 @@ impl Alipay {
             "product_code": product,
             "time_expire": china::write_time(expires_at, TIME),
         });
+        if let Some(terms) = terms {
+            business["agreement_sign_params"] = terms.to_sign(request, &agreements::number_beside(&reference))?;
+            business["agreement_sign_params"]["sign_notify_url"] = request.callback_url.as_str().into();
+        }
         // Without it, a buyer on a phone who does not pay has no way back.
         if method == "alipay.trade.wap.pay" && request.cancel_url.len() <= MAX_QUIT_URL_BYTES {
             business["quit_url"] = request.cancel_url.into();
@@ -71,7 +77,10 @@ impl Alipay {
     }
 
     /// `None` until the buyer scans or logs in, and for a while after that, when Alipay gives a status and no number.
-    async fn trade(&self, http: &Http, field: &str, id: &str) -> Result<Option<AttemptAnswer>, Failure> {
+    pub(super) async fn trade(&self, http: &Http, field: &str, id: &str) -> Result<Option<AttemptAnswer>, Failure> {
+        if agreements::is_signing_alone(id) {
+            return self.signing(http, id).await;
+        }
         match self.call(http, "alipay.trade.query", &json!({ field: id }), &[]).await? {
             Err(Rejected(code)) if code == NO_TRADE => Ok(None),
             Ok(found) if found.text("trade_no").is_none() && is_unpaid(&found) => Ok(None),
@@ -132,6 +141,10 @@ impl Closing for Alipay {
     /// This must never use `alipay.trade.cancel`, which refunds a paid trade. A code that nobody has scanned cannot be
     /// closed, and stays payable until it expires.
     async fn close(&self, http: &Http, session: &SessionHandle) -> Result<(), Failure> {
+        // Nor can an invitation to sign. An agreement that comes too late is unsigned.
+        if agreements::is_signing_alone(session.reference.as_str()) {
+            return Ok(());
+        }
         match self.call(http, "alipay.trade.close", &json!({ "out_trade_no": session.reference }), &[]).await? {
             Err(rejected) if rejected.0 != NO_TRADE && self.session(http, session).await?.ending.is_none() => {
                 Err(rejected.into())

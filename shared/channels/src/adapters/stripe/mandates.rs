@@ -95,6 +95,7 @@ impl Mandates for Stripe {
             reference: id,
             holder,
             label: label_of(&method.part("card")),
+            window_ms: None,
         }))
     }
 

@@ -41,7 +41,7 @@ impl Outlook {
             _ if subscription.mirror.is_some() => Self::SourceRenews(paid_through),
             _ if subscription.next_amount().minor() == 0 => Self::Free(paid_through),
             Some(at) if at <= now => Self::Charging,
-            Some(at) if is_due => Self::WillRetry(at),
+            Some(at) if is_due || !subscription.renewal.declines.is_empty() => Self::WillRetry(at),
             Some(at) => Self::WillCharge(at),
             None if !subscription.renewal.declines.is_empty() => Self::Declined,
             None if is_due => Self::Overdue,

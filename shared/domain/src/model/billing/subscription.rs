@@ -136,6 +136,9 @@ pub struct Renewal {
     /// When to look again at something that it is waiting for.
     #[serde(rename = "look_again_at")]
     pub look_again_at: Option<Timestamp>,
+    /// When the mandate's channel has said that its window opens.
+    #[serde(rename = "not_before", default, skip_serializing_if = "Option::is_none")]
+    pub not_before: Option<Timestamp>,
 }
 
 named_enum! {
@@ -256,13 +259,29 @@ impl Subscription {
     pub fn next_charge_at(&self, retry_after: &[Duration], end_after: Duration) -> Option<Timestamp> {
         let declines = &self.renewal.declines;
         let Some((first, last)) = declines.first().zip(declines.last()) else {
-            return self.paid_through().filter(|_| self.will_charge());
+            let at = self.paid_through().filter(|_| self.will_charge())? - self.lead();
+            return Some(at).max(self.renewal.not_before);
         };
         let after = *retry_after.get(declines.len() - 1)?;
         // Retries that were held up must not run back to back.
         let gap = after.saturating_sub(retry_after[..declines.len() - 1].last().copied().unwrap_or_default());
-        let at = (*first + after).max(*last + gap.min(DAY));
-        (self.will_charge() && at < self.unpaid_limit(end_after)?).then_some(at)
+        let at = (*first + after).max(*last + gap.min(DAY)).max(self.renewal.not_before.unwrap_or(*first));
+        let is_in_window = !self.has_window() || Some(at) <= self.paid_through();
+        (self.will_charge() && is_in_window && at < self.unpaid_limit(end_after)?).then_some(at)
+    }
+
+    /// Whether its mandate can be charged only as a period draws to its end.
+    pub fn has_window(&self) -> bool {
+        self.mandate.held().is_some_and(|mandate| mandate.window_ms.is_some())
+    }
+
+    /// How long before the period's end it is first charged, so that retries fit into the mandate's window. It is at most
+    /// a quarter of the period, and a trial is never charged before its end.
+    fn lead(&self) -> Duration {
+        let window =
+            Duration::from_millis(self.mandate.held().and_then(|mandate| mandate.window_ms).unwrap_or_default());
+        let last = self.periods.last().filter(|last| !last.is_trial);
+        last.map_or(Duration::ZERO, |last| window.min(last.dates.share(1, 4)))
     }
 
     /// When it ends if it stays unpaid.
@@ -277,7 +296,7 @@ impl Subscription {
 
     /// When the reminder is due, and a renewal by hand can first be paid. `remind_before` is the policy's.
     pub fn remind_at(&self, remind_before: Duration) -> Option<Timestamp> {
-        self.paid_through().map(|end| end - self.capped(remind_before, end))
+        self.paid_through().map(|end| end - self.lead() - self.capped(remind_before, end))
     }
 
     /// What the next renewal costs, in the currency that last paid.

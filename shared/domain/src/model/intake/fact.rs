@@ -6,7 +6,7 @@ use crate::model::{
     mirroring::Hint,
     payments::{AttemptFact, EndingFact, Origin, Transfer},
     refunds::{Dispute, RefundFact, RefundNotice},
-    values::{AttemptRef, ClaimKey, Digest, Method, named_enum},
+    values::{AttemptRef, ClaimKey, Digest, MandateRef, Method, named_enum},
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -26,6 +26,8 @@ pub enum Fact {
     Transfer(Transfer),
     #[serde(rename = "hint")]
     Hint(Hint),
+    #[serde(rename = "mandate_revoked")]
+    MandateRevoked(MandateRef),
     /// The callback is signed, but lacks something that its type requires. Having it sent again would not help.
     #[serde(rename = "malformed")]
     Malformed(Malformed),
@@ -44,7 +46,7 @@ impl Fact {
             Self::Refund(RefundFact { attempt, .. })
             | Self::RefundLead(RefundNotice { attempt, .. })
             | Self::Dispute(Dispute { attempt, .. }) => Some(ClaimKey::attempt(channel, attempt)),
-            Self::Transfer(_) | Self::Hint(_) | Self::Malformed(_) | Self::Unhandled => None,
+            Self::Transfer(_) | Self::Hint(_) | Self::MandateRevoked(_) | Self::Malformed(_) | Self::Unhandled => None,
         }
     }
 }

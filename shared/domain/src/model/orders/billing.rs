@@ -66,12 +66,25 @@ pub struct BillingLink {
     /// The start and the end of its period, once it is paid.
     #[serde(rename = "period")]
     pub period: Option<(Timestamp, Timestamp)>,
+    /// The end of the paid time that it was made to follow, if there was any.
+    #[serde(rename = "follows", default, skip_serializing_if = "Option::is_none")]
+    pub follows: Option<Timestamp>,
 }
 
 impl BillingLink {
     /// For one period of the plan, not yet paid.
     pub fn new(subscription_no: SubscriptionNo, role: OrderRole, plan: Plan) -> Self {
         let length = plan.every;
-        Self { subscription_no, role, plan, length, credit_minor: 0, replaces: Vec::new(), chosen: None, period: None }
+        Self {
+            subscription_no,
+            role,
+            plan,
+            length,
+            credit_minor: 0,
+            replaces: Vec::new(),
+            chosen: None,
+            period: None,
+            follows: None,
+        }
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{AttemptAnswer, SessionHandle};
-use crate::model::values::{ErrorCode, MandateRef, Money, OrderNo, Source};
+use crate::model::values::{ErrorCode, MandateRef, Money, OrderNo, Source, Timestamp};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Mandate {
@@ -17,6 +17,9 @@ pub struct Mandate {
     /// What the buyer knows it by, such as a card's brand and last four digits.
     #[serde(rename = "label")]
     pub label: Option<String>,
+    /// With this it can be charged only for a renewal, and only in so many milliseconds before the period's end.
+    #[serde(rename = "window_ms", default, skip_serializing_if = "Option::is_none")]
+    pub window_ms: Option<u64>,
 }
 
 /// A charge to prepare. Preparing it moves no money, and can be repeated.
@@ -34,6 +37,8 @@ pub struct ChargeRequest {
 #[derive(Debug, Clone, PartialEq)]
 pub struct PreparedCharge {
     pub session: SessionHandle,
+    /// For a channel that keeps nothing of a charge until it is made.
+    pub request: Box<ChargeRequest>,
     /// If it is no longer wanted and has not been made, it must be made impossible.
     pub is_wanted: bool,
 }
@@ -62,4 +67,6 @@ pub enum DeclineKind {
     NeedsBuyer,
     /// The mandate must never be charged again.
     Hard,
+    /// The mandate cannot be charged before this time. It is no fault of the buyer's.
+    TooEarly(Timestamp),
 }

@@ -130,7 +130,9 @@ fn order_change(
         scheduling::queue_at(draft, Work::ExpireOrder { order_no: order_no.clone() }, order.expires_at);
     });
     subscription.open_order = Some((order_no.clone(), OrderRole::Change));
-    charging::start(draft, subscription, order_no)?;
+    if !subscription.has_window() {
+        charging::start(draft, subscription, order_no)?;
+    }
     Ok(Quote { amount, order_no: Some(order.no) })
 }
 

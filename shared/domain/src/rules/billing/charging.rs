@@ -194,7 +194,8 @@ pub(crate) fn next_step(draft: &mut Draft<'_>, task: &Task, charge: &ChargeWork)
         }
         let session = order.handle(no).ok_or(Refusal::OrderNotFound)?;
         let is_wanted = order.is_pending() && subscription_of(draft, &order)?.mandate.held() == Some(&charge.mandate);
-        return Ok(Step::Call(OutboundCall::Charge(source.clone(), PreparedCharge { session, is_wanted })));
+        let request = request_for(charge, &order, order[no].price);
+        return Ok(Step::Call(OutboundCall::Charge(source.clone(), PreparedCharge { session, request, is_wanted })));
     }
     let Some((order, amount)) = if_wanted(draft, task, charge)? else {
         return give_way(draft, &charge.order_no).map(Step::Conclude);
@@ -206,14 +207,12 @@ pub(crate) fn next_step(draft: &mut Draft<'_>, task: &Task, charge: &ChargeWork)
             return Ok(Step::Conclude(Verdict::Then(work, turn_at)));
         }
     }
-    let request = ChargeRequest {
-        mandate: charge.mandate.clone(),
-        order_no: order.no,
-        serial: charge.serial,
-        amount,
-        subject: order.subject,
-    };
-    Ok(Step::Call(OutboundCall::PrepareCharge(Box::new(request))))
+    Ok(Step::Call(OutboundCall::PrepareCharge(request_for(charge, &order, amount))))
+}
+
+fn request_for(charge: &ChargeWork, order: &Order, amount: Money) -> Box<ChargeRequest> {
+    let (mandate, order_no, subject) = (charge.mandate.clone(), order.no.clone(), order.subject.clone());
+    Box::new(ChargeRequest { mandate, order_no, serial: charge.serial, amount, subject })
 }
 
 pub(crate) fn finish(draft: &mut Draft<'_>, task: &Task, charge: &ChargeWork, reply: &Reply) -> Result<Verdict, Halt> {
@@ -289,8 +288,18 @@ fn declined(draft: &mut Draft<'_>, task: &Task, charge: &ChargeWork, decline: &D
     if !is_current || !is_of_mandate {
         return give_way(draft, &order.no);
     }
+    // A window that opens only once access has run out is for another period than the plan now has.
+    if let DeclineKind::TooEarly(at) = decline.kind
+        && draft.now < at
+        && Some(at) < subscription.access_until()
+    {
+        draft.note(Ruling::ChargeHeldBack);
+        subscription.renewal.not_before = Some(at);
+        subscription.renewal.look_again_at = None;
+        return subscriptions::save(draft, subscription, News::default()).map(|()| Verdict::Done);
+    }
     draft.note(Ruling::ChargeDeclined);
-    if decline.kind == DeclineKind::Hard {
+    if matches!(decline.kind, DeclineKind::Hard | DeclineKind::TooEarly(_)) {
         subscription.mandate = MandateState::Refused(charge.mandate.clone());
     }
     if matches!(subscription.open_order, Some((_, OrderRole::Renewal))) {

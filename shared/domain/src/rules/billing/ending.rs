@@ -45,6 +45,10 @@ pub fn cancel(
     } else if is_at_period_end {
         draft.note(Ruling::CancelScheduled);
         subscription.cancel_at_period_end = true;
+        // The buyer sees such a mandate in their own app, where it would go on saying that they are to be charged.
+        if subscription.has_window() {
+            subscriptions::release_mandate(draft, &mut subscription);
+        }
     } else {
         subscriptions::end(draft, &mut subscription, EndReason::Canceled);
     }

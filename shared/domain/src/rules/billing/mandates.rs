@@ -7,6 +7,7 @@ use crate::{
     rules::{
         checkout::routing,
         effects::{
+            ownership,
             scheduling::{self, Step, Verdict},
             subscriptions::{self, News},
         },
@@ -77,8 +78,31 @@ pub(crate) fn keep(
         return Ok(());
     }
     draft.note(Ruling::MandateSaved);
+    // The buyer can end a mandate of this kind in their own app, and the channel then names nothing else.
+    if let Some(mandate) = mandate.as_ref().filter(|mandate| mandate.window_ms.is_some()) {
+        ownership::take(draft, &claim_of(&mandate.source, &mandate.reference), Holder::Ours(order_no.clone(), no))?;
+    }
     subscription.mandate = mandate.map_or(MandateState::None, MandateState::Usable);
     let is_due = subscription.status(draft.now) == SubscriptionStatus::PastDue;
     subscriptions::save(draft, subscription, News::default())?;
     if is_due { subscriptions::wake(draft, &link.subscription_no) } else { Ok(()) }
+}
+
+fn claim_of(source: &Source, mandate: &MandateRef) -> ClaimKey {
+    ClaimKey::session(&source.channel, &SessionRef(format!("mandate:{}", Digest::of([mandate.as_str()])).into()))
+}
+
+/// The buyer has ended the mandate at its channel, so from now on they renew by hand.
+pub(crate) fn revoke(draft: &mut Draft<'_>, source: &Source, reference: &MandateRef) -> Result<Outcome, Halt> {
+    let Some(Holder::Ours(order_no, _)) = ownership::holder(draft, &claim_of(source, reference))? else {
+        return Ok(Outcome::Ignored);
+    };
+    let link = draft.order_as_subject(&order_no)?.billing.ok_or(Refusal::SubscriptionNotFound)?;
+    let mut subscription = subscriptions::read(draft, &link.subscription_no)?;
+    if subscription.mandate.held().is_none_or(|mandate| mandate.reference != *reference) {
+        return Ok(Outcome::Duplicate);
+    }
+    subscription.mandate = MandateState::None;
+    subscriptions::save(draft, subscription, News::default())?;
+    subscriptions::wake(draft, &link.subscription_no).map(|()| Outcome::Applied)
 }

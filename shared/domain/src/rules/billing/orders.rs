@@ -76,7 +76,9 @@ pub(super) fn for_plan(
     let mut order = Order::new(no, plan.name.clone(), plan.totals.clone(), purchase, times);
     order.prices.sort_by_key(|price| price.currency() != subscription.currency);
     order.terms = subscription.terms.clone();
-    order.billing = Some(Box::new(BillingLink::new(subscription.no.clone(), role, plan.clone())));
+    let follows = subscription.paid_through().filter(|_| role != OrderRole::Change);
+    order.billing =
+        Some(Box::new(BillingLink { follows, ..BillingLink::new(subscription.no.clone(), role, plan.clone()) }));
     order
 }
 

@@ -66,7 +66,7 @@ fn advance(draft: &mut Draft<'_>, subscription: &mut Subscription) -> Result<New
     if draft.now >= schedule.ends_at && subscription.charge.is_none() {
         return end_unpaid(draft, subscription).map(|()| News::default());
     }
-    let is_due = draft.now >= schedule.paid_through;
+    let is_due = draft.now >= schedule.paid_through || schedule.charge_at.is_some_and(|at| at <= draft.now);
     let is_by_hand = !subscription.will_charge() && subscription.next_amount().minor() > 0;
     if is_due || is_by_hand {
         let order = renewal_order(draft, subscription, schedule.ends_at)?;

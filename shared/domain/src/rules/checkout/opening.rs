@@ -59,10 +59,11 @@ pub fn retry(
     }
     let (account, price) = routing::candidates(draft.policy, choice, &order)?[0];
     if price.minor() == 0 && choice.purpose_at(account, &order) == Purpose::OneTime {
-        if account.saves_mandates() {
-            return Err(
-                Refusal::BadOrder("render_type: must be redirect, so that the card can be saved".to_owned()).into()
-            );
+        if account.saves_mandates() && account.saves_mandate_for(&order, RenderType::Redirect) {
+            return Err(Refusal::BadOrder(
+                "render_type: must be redirect, so that the card can be saved or the agreement signed".to_owned(),
+            )
+            .into());
         }
         order.prices.sort_by_key(|other| *other != price);
         order.billing.iter_mut().for_each(|link| link.chosen = Some(account.source.channel.clone()));

@@ -40,8 +40,11 @@ impl Choice {
         if account.mirroring.as_ref().is_some_and(|mirroring| mirroring.product_for(order).is_ok()) {
             return Purpose::Mirrored;
         }
-        let can_save = account.traits.keeps_mandates && self.render_type_at(account) == Ok(RenderType::Redirect);
-        if can_save && order.billing.is_some() { Purpose::SavesMandate } else { Purpose::OneTime }
+        if self.render_type_at(account).is_ok_and(|render_type| account.saves_mandate_for(order, render_type)) {
+            Purpose::SavesMandate
+        } else {
+            Purpose::OneTime
+        }
     }
 
     /// The first of the account's render types that suits this choice.

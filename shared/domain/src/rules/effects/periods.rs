@@ -53,7 +53,8 @@ pub(crate) fn grant(
     }
     if link.role == OrderRole::NewMandate {
         follow_method(draft, &mut subscription, order, paid_by);
-        subscription.renewal = Renewal { declines: Vec::new(), is_left_to_buyer: false, ..subscription.renewal };
+        subscription.renewal =
+            Renewal { declines: Vec::new(), is_left_to_buyer: false, not_before: None, ..subscription.renewal };
         return subscriptions::save(draft, subscription, News::default());
     }
     // If a channel's clock were behind ours, the period could be over as it is granted, and be charged for again.

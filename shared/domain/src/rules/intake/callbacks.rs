@@ -6,6 +6,7 @@ use crate::{
     Draft, Halt,
     model::*,
     rules::{
+        billing::mandates,
         effects::{
             mirrors, outages,
             scheduling::{self, Verdict},
@@ -159,6 +160,7 @@ fn apply(draft: &mut Draft<'_>, event: &Event) -> Result<Outcome, Halt> {
         Fact::Transfer(transfer) => transfers::apply_event(draft, &event.source, transfer),
         Fact::Dispute(dispute) => disputes::apply_event(draft, event, dispute),
         Fact::Hint(hint) => mirrors::follow_hint(draft, &event.source, hint),
+        Fact::MandateRevoked(mandate) => mandates::revoke(draft, &event.source, mandate),
         Fact::Malformed(fact) => malformed::apply_event(draft, event, fact),
         Fact::Unhandled => Ok(Outcome::Ignored),
     }

@@ -111,3 +111,45 @@ fn a_card_that_cannot_be_fetched_when_it_is_needed_excuses_the_buyer() {
     shop.until(day(31));
     assert_eq!(shop.periods(), ["basic 30d..60d"]);
 }
+
+fn by_agreement() -> Shop {
+    let mut shop = Shop::new();
+    shop.window = Some(5 * DAY);
+    let signup = shop.signup("basic");
+    shop.start(&signup, &choice("clink"));
+    shop
+}
+
+fn charges(timeline: Vec<String>) -> Vec<String> {
+    timeline.into_iter().filter(|line| line.ends_with(" USD")).collect()
+}
+
+#[test]
+fn a_mandate_with_a_window_is_tried_only_before_the_period_ends() {
+    let mut shop = by_agreement();
+    shop.card.extend([SOFT; 5]);
+    assert_eq!(
+        charges(shop.until(day(45))),
+        ["25d declined 1000 USD", "26d declined 1000 USD", "28d declined 1000 USD"]
+    );
+}
+
+#[test]
+fn a_window_that_opens_later_is_waited_for_unless_access_would_run_out_first() {
+    for (opens, is_waited_for) in [(28, true), (33, false)] {
+        let mut shop = by_agreement();
+        shop.card.push_back(Card::Declines(DeclineKind::TooEarly(day(opens))));
+        let timeline = shop.until(day(40));
+        assert_eq!(timeline.contains(&format!("{opens}d charged 1000 USD")), is_waited_for, "{timeline:?}");
+        assert_eq!(timeline.contains(&"25d payment_failed: active".to_owned()), !is_waited_for, "{timeline:?}");
+    }
+}
+
+#[test]
+fn a_mandate_with_a_window_pays_for_no_change_and_is_released_by_a_cancel() {
+    let (mut changed, mut canceled) = (by_agreement(), by_agreement());
+    assert!(changed.change("pro", When::Now).unwrap().order_no.is_some());
+    assert_eq!(charges(changed.settle()), NOTHING);
+    canceled.cancel(When::PeriodEnd).unwrap();
+    assert!(canceled.settle().contains(&"0d card released".to_owned()));
+}

@@ -53,6 +53,8 @@ pub struct Shop {
     pub no: SubscriptionNo,
     /// For the next charges. After these, the card pays.
     pub card: VecDeque<Card>,
+    /// The window of each mandate that is fetched.
+    pub window: Option<Duration>,
     /// The kinds of task whose calls fail.
     pub failing: Vec<TaskKind>,
     pub events: Vec<SubscriptionEvent>,
@@ -67,7 +69,7 @@ impl Shop {
         world.traits().closes_sessions = true;
         world.policy.accounts[1].traits.answers_queries = true;
         let (card, failing, events, timeline) = Default::default();
-        let mut shop = Self { world, no: id("sub_0"), card, failing, events, timeline };
+        let mut shop = Self { world, no: id("sub_0"), card, window: None, failing, events, timeline };
         shop.stock("basic", &["10 USD", "1500 JPY"], "app", None);
         shop.stock("pro", &["30 USD", "4500 JPY"], "app", None);
         shop.stock("tried", &["10 USD", "1500 JPY"], "app", Some("7 days"));
@@ -307,7 +309,13 @@ impl Shop {
             OutboundCall::QueryAttempt(..) | OutboundCall::SendRefund(..) => return error(),
             OutboundCall::FetchMandate(source, session) => {
                 let (source, reference) = (source.clone(), id(&format!("card_{}", session.reference)));
-                return Reply::Mandate(Some(Mandate { source, reference, holder: None, label: None }));
+                return Reply::Mandate(Some(Mandate {
+                    source,
+                    reference,
+                    holder: None,
+                    label: None,
+                    window_ms: self.window.map(|window| window.as_millis() as u64),
+                }));
             }
             OutboundCall::PrepareCharge(request) => return Reply::Prepared(id(&format!("C{}", request.serial))),
             OutboundCall::Charge(_, charge) => return Reply::Charge(self.charge(charge)),
@@ -316,7 +324,7 @@ impl Shop {
         Reply::Accepted
     }
 
-    fn charge(&mut self, PreparedCharge { session, is_wanted }: &PreparedCharge) -> ChargeAnswer {
+    fn charge(&mut self, PreparedCharge { session, is_wanted, .. }: &PreparedCharge) -> ChargeAnswer {
         if !is_wanted {
             self.log("charge voided");
             return ChargeAnswer::Void;

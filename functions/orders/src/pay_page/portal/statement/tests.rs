@@ -55,7 +55,7 @@ fn every_combination() -> Vec<Subscription> {
         all.iter().flat_map(|one| choices.iter().map(|choice| with(one.clone(), choice))).collect()
     }
     let source = Source { channel: id("card"), account: id("main") };
-    let card = Mandate { source, reference: id("pm"), holder: None, label: Some("Visa 4242".into()) };
+    let card = Mandate { source, reference: id("pm"), holder: None, label: Some("Visa 4242".into()), window_ms: None };
     let mandates = [
         MandateState::None,
         MandateState::Awaited(id("pl_1"), SessionNo(1)),
