@@ -51,7 +51,7 @@ await test("in the portal, a buyer cancels, resumes, and replaces a card that wa
   await look("portal-declined");
   await click("English");
   await declineWith(null);
-  await click("Change the card");
+  await click("Change the payment method");
   await lacks("Alipay");
   await choose("stripe");
   await press("Pay");

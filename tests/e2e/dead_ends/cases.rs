@@ -4,6 +4,7 @@ use strum::VariantArray;
 
 use super::*;
 
+const OF_MIRRORS: [Reason; 3] = [Reason::DuplicateSubscription, Reason::UnclaimedPurchase, Reason::UnknownProduct];
 const CLINK: &str = "channel = \"clink\"";
 const SECOND_ACCOUNT: &str = "[[accounts]]\nid = \"spare\"\nchannel = \"clink\"\ncurrencies = [\"USD\"]\nenabled = false\n\
     base_url = \"{url}/clink/api\"\nsecret_key = \"sk_test_sandbox\"\nwebhook_secrets = \"whsec_sandbox\"\n[[accounts]]";
@@ -254,12 +255,6 @@ async fn bring_about(market: &Market, reason: Reason) -> Walk {
 }
 
 async fn walk_out_of(reason: Reason) {
-    if matches!(reason, Reason::DuplicateSubscription | Reason::UnclaimedPurchase | Reason::UnknownProduct) {
-        let market = mirrors::market(&[]).await;
-        let (order, held_minor) = Box::pin(mirrors::walk_out_of(&market, reason)).await;
-        ends_with(&market, &order, held_minor).await;
-        return assert_eq!(market.api.all("cases?status=open").await, json!([]));
-    }
     let market = Market::idle(&match reason {
         Reason::WrongAccount => vec![("[[accounts]]", SECOND_ACCOUNT)],
         Reason::RefundOnMixedFunding => vec![(CLINK, "channel = \"clink\"\nmixed_funding = true")],
@@ -282,7 +277,19 @@ async fn walk_out_of(reason: Reason) {
 
 #[test]
 fn every_kind_of_case_has_a_way_out() {
-    for reason in Reason::VARIANTS {
+    for reason in Reason::VARIANTS.iter().filter(|reason| !OF_MIRRORS.contains(reason)) {
         alone(reason, walk_out_of(*reason));
+    }
+}
+
+#[test]
+fn a_mirrors_case_has_a_way_out() {
+    for reason in OF_MIRRORS {
+        alone(reason, async {
+            let market = mirrors::market(&[]).await;
+            let (order, held_minor) = Box::pin(mirrors::walk_out_of(&market, reason)).await;
+            ends_with(&market, &order, held_minor).await;
+            assert_eq!(market.api.all("cases?status=open").await, json!([]));
+        });
     }
 }

@@ -35,8 +35,9 @@ pub(super) async fn cause_task(market: &Market, kind: TaskKind) -> (Created, i64
     if kind == TaskKind::FindPurchase {
         let signup = json!({ "plan": "pro_month", "method": "clink", "trial": false, "customer": { "id": "c1" } });
         let order = market.follow(&market.api.keyed("/api/v2/subscriptions", signup).await.data()).await;
-        let events = events(&market.sandbox.clink, &order, Act::Pay);
-        market.sandbox.clink.send(events.iter().find(|event| event["type"] == "session.complete").unwrap()).await;
+        events(&market.sandbox.clink, &order, Act::Pay);
+        ask_channel(market, &order).await;
+        market.run(&format!("poll_session:{}:1", order.no)).await;
         return (order, 999, None);
     }
     if kind == TaskKind::CancelPurchase {

@@ -125,10 +125,18 @@ async fn fail(market: &Market, kind: TaskKind) -> TaskKey {
     key
 }
 
+fn is_of_mirror(kind: TaskKind) -> bool {
+    kind.to_string().ends_with("_purchase") || kind == TaskKind::ReadStoreRecord
+}
+
+fn kinds(of_mirror: bool) -> impl Iterator<Item = TaskKind> {
+    TaskKind::VARIANTS.iter().copied().filter(move |kind| is_of_mirror(*kind) == of_mirror)
+}
+
 async fn walk_out_of(kind: TaskKind, is_dismissed: bool) {
     let edits =
         [DESK, ("[timing]", "[timing]\nlease = \"3s\""), ("name = \"shop\"", "name = \"shop\"\nmax_tries = 12")];
-    let is_of_mirror = kind.to_string().ends_with("_purchase") || kind == TaskKind::ReadStoreRecord;
+    let is_of_mirror = is_of_mirror(kind);
     let market = if is_of_mirror { mirrors::market(&edits).await } else { Market::idle(&edits).await };
     join_all(["stripe", "alipay", "clink"].map(today)).await;
     let (order, method, mut held_minor, token) = if is_of_mirror {
@@ -172,14 +180,20 @@ async fn walk_out_of(kind: TaskKind, is_dismissed: bool) {
 
 #[test]
 fn every_kind_of_failed_task_can_be_retried() {
-    for kind in TaskKind::VARIANTS {
-        alone(kind, walk_out_of(*kind, false));
-    }
+    kinds(false).for_each(|kind| alone(kind, walk_out_of(kind, false)));
 }
 
 #[test]
 fn every_kind_of_failed_task_can_be_dismissed_but_an_accounts_watcher() {
-    for kind in TaskKind::VARIANTS {
-        alone(kind, walk_out_of(*kind, true));
-    }
+    kinds(false).for_each(|kind| alone(kind, walk_out_of(kind, true)));
+}
+
+#[test]
+fn a_mirrors_failed_task_can_be_retried() {
+    kinds(true).for_each(|kind| alone(kind, walk_out_of(kind, false)));
+}
+
+#[test]
+fn a_mirrors_failed_task_can_be_dismissed_but_the_reader_of_a_stores_record() {
+    kinds(true).for_each(|kind| alone(kind, walk_out_of(kind, true)));
 }

@@ -35,12 +35,12 @@ async fn each_period_is_deducted_once_inside_alipays_window_after_a_reminder() {
     // Alipay has no monthly date after the 28th, so the second subscription's windows open later than we would charge.
     for (start, charged, reminded, in_the_end) in [
         ("2031-01-10", ["2031-02-05", "2031-03-05"], "2031-02-02", "active 2031-04-10"),
-        ("2031-01-29", ["2031-02-23", "2031-03-26"], "2031-02-20", "active 2031-04-29"),
+        ("2031-04-29", ["2031-05-26", "2031-06-25"], "2031-05-21", "active 2031-07-29"),
     ] {
         let shop = Shop::with_agreements(start).await;
         let sub = shop.sign("c1", json!({})).await;
         assert_eq!(shop.view(&sub).await["recurring_kind"], "token_offsession");
-        shop.go_to("2031-03-30").await;
+        shop.advance("62d").await;
         assert_eq!(shop.told(&sub, "renewed"), charged);
         assert_eq!(shop.told(&sub, "renewal_due")[0], reminded);
         assert!(shop.dates(&sub).await.starts_with(in_the_end) && shop.told(&sub, "payment_failed").is_empty());
@@ -151,21 +151,37 @@ async fn a_plan_above_the_cap_a_code_or_an_account_without_agreements_is_renewed
 }
 
 #[tokio::test]
-async fn a_buyer_who_pays_and_does_not_sign_renews_by_hand() {
-    let market = Market::open(&[("channel = \"alipay\"", &format!("channel = \"alipay\"\n{TERMS}"))]).await;
-    let alipay = &market.sandbox.alipay;
-    alipay.books().refuses_to_sign = true;
-    let signup = json!({ "plan": "pro_month", "method": "alipay", "render_type": "sdk_handoff", "trial": false, "customer": { "id": "c1" } });
-    let created = market.api.keyed("/api/v2/subscriptions", signup).await.data();
-    let order = market.follow(&created).await;
-    events(alipay, &order, Act::Pay);
-    alipay.books().trade(&order.session).unwrap().paid_at_ms = Some(now_ms() - 2 * 3_600_000);
-    let notice = alipay.books().trade(&order.session).unwrap().notice();
-    alipay.send(&notice).await;
-    let url = format!("{}/api/v2/subscriptions/{}", market.api.url, text(&created["subscription_no"]));
-    eventually("a renewal by hand", async || {
-        let view = answer(market.api.http.get(&url).bearer_auth(API_KEY)).await.data();
-        (view["status"] == "active" && view["recurring_kind"] == "none").then_some(())
-    })
-    .await;
+async fn a_buyer_whose_agreement_never_shows_renews_by_hand_an_hour_later() {
+    let shop = Shop::with_agreements("2031-01-10").await;
+    let sub = shop.incomplete("c1", json!({ "method": "alipay", "render_type": "sdk_handoff" })).await;
+    shop.at_alipay("drop_callbacks", json!(true)).await;
+    shop.sandbox(&format!("orders/{}/pay", sub.order_no), json!({})).await;
+    shop.unsign_in_app().await;
+    shop.advance("3h").await;
+    has(&shop.view(&sub).await, json!({ "status": "active", "recurring_kind": "none" }));
+    shop.is_in_order(&[&sub]).await;
+}
+
+#[tokio::test]
+async fn an_agreement_that_is_signed_beside_a_surplus_payment_is_unsigned() {
+    let shop = Shop::with_agreements("2031-01-10").await;
+    let created = shop.sign_up("c1", json!({ "method": "alipay", "render_type": "redirect" })).await.data();
+    shop.api.http.get(text(&created["session"]["payload"]["url"])).send().await.unwrap();
+    let cancel = format!("/api/v2/subscriptions/{}/cancel", text(&created["subscription_no"]));
+    shop.api.keyed(&cancel, json!({ "when": "now" })).await.data();
+    shop.pay(text(&created["order_no"])).await;
+    assert_eq!(column(&shop.api.all("cases").await, "reason"), ["paid_after_cancel"]);
+    assert_eq!(shop.agreements().await, ["unsigned"]);
+}
+
+#[tokio::test]
+async fn the_portal_says_that_the_date_can_slip_and_that_canceling_unsigns() {
+    let shop = Shop::with_agreements("2031-01-10").await;
+    let sub = shop.sign("c1", json!({})).await;
+    let link = shop.act(&sub, "portal", json!({})).await.data();
+    let page = shop.api.http.get(text(&link["url"])).send().await.unwrap().text().await.unwrap();
+    assert!(
+        page.contains("2031-02-05, or up to three days later") && page.contains("agreement to be charged ends now"),
+        "{page}"
+    );
 }

@@ -75,7 +75,7 @@ async fn a_buyer_sees_the_next_charge_changes_a_declined_card_cancels_and_resume
     );
     let onward = press(&shop, &url, "action=save_card").await.headers()["location"].to_str().unwrap().to_owned();
     let pay_page = page(&shop, &format!("{}{onward}", shop.api.url)).await;
-    says(&pay_page, &["only saves a card", "value=\"stripe\""]);
+    says(&pay_page, &["only saves a payment method", "value=\"stripe\""]);
     assert!(!pay_page.1.contains("value=\"alipay\"") && !pay_page.1.contains("/portal/"));
     shop.pay_by(onward.trim_start_matches("/pay/").split('?').next().unwrap(), "stripe").await;
     assert_eq!((shop.taken(&sub).await, shop.calls("/detach").await), (vec![1000; 2], 1));

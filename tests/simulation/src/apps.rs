@@ -95,7 +95,12 @@ impl World {
             ..Account::new(
                 store::source(),
                 Vec::new(),
-                Traits { answers_queries: false, sends_refunds: false, ..Traits::default() },
+                Traits {
+                    answers_queries: false,
+                    sends_refunds: false,
+                    keeps_refund_status: false,
+                    ..Traits::default()
+                },
             )
         };
         self.invoke(Call::KeepDaily(Box::new(account.clone())));

@@ -15,6 +15,8 @@ use crate::{
 
 /// DynamoDB's limit for one transaction.
 const MAX_WRITES: usize = 100;
+/// Far more than any rule reads, unless it asks for a key that it makes afresh each time.
+const MAX_READS: usize = 1000;
 /// Lower than the gateway's, so that giving up is common.
 const MAX_COMMITS: u8 = 4;
 
@@ -66,6 +68,9 @@ impl World {
             let moment = Moment { now: self.now, random: self.rng.u64(..) };
             match decide(&self.policy, &invocation.snapshot, moment, |draft| invocation.call.rule(draft)) {
                 Err(Halt::Refused(refusal)) => return Ok(Some(Returned::Refused(refusal))),
+                Err(Halt::Unread(key)) if invocation.snapshot.len() > MAX_READS => {
+                    return Err(format!("a rule reads for ever: {key:?}"));
+                }
                 Err(Halt::Unread(key)) => self.read(invocation, key),
                 Ok(decision) => (invocation.decided, invocation.decided_at) = (Some(decision), self.now),
             }

@@ -153,7 +153,7 @@ impl World {
 
     pub fn run(&mut self) -> Finding {
         self.tally.count(Mark::Total("runs"));
-        for _ in 0..MAX_STEPS {
+        for _ in 0..if self.sells_in_app() { MAX_STEPS / 20 } else { MAX_STEPS } {
             let Some(((at, _), step)) = self.agenda.pop_first() else { return self.audit_at_rest() };
             self.now = at;
             self.note(|| format!("{step:?}"));

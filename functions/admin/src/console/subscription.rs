@@ -94,6 +94,9 @@ fn outlook(subscription: &Subscription, billing: &Billing, now: Timestamp) -> St
             None => "It is canceled, and ends with its period.".to_owned(),
         },
         Outlook::Free(at) => format!("It renews for nothing at {} UTC.", Time(at)),
+        Outlook::WillCharge(at) if subscription.has_window() => {
+            format!("{amount} will be charged from {} UTC, once the channel's window is open.", Time(at))
+        }
         Outlook::WillCharge(at) => format!("{amount} will be charged at {} UTC.", Time(at)),
         Outlook::Charging => {
             format!("A charge of {amount} is due, and has no result yet. If this lasts, look at the open order.")

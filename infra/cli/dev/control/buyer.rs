@@ -41,7 +41,7 @@ pub(super) async fn pay(control: Shared, OrderPath(order_no): OrderPath, body: B
                 "the order has no session: open one with POST /api/v2/orders/{order_no}/retry and a method"
             ))
         })?;
-    if let Stage::Opened { render: Some(Render::StorePurchase { .. }), .. } = &session.stage {
+    if control.gateway.config.policy.is_store(&session.source) {
         if amount_minor.is_some() {
             return Err(ApiError::bad_request("amount_minor: a store sets its own price"));
         }

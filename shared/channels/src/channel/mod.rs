@@ -202,7 +202,7 @@ pub trait Mandates: Send + Sync {
     async fn prepare(&self, http: &Http, request: &ChargeRequest) -> Result<Result<SessionRef, Decline>, Failure>;
 
     /// Called until the outcome is known. However often that is, the channel must take the money at most once.
-    async fn charge(&self, http: &Http, charge: &PreparedCharge) -> Result<ChargeAnswer, Failure>;
+    async fn charge(&self, http: &Http, charge: &PreparedCharge, callback_url: &Url) -> Result<ChargeAnswer, Failure>;
 
     /// One that is already gone counts as released.
     async fn release(&self, http: &Http, mandate: &Mandate) -> Result<(), Failure>;

@@ -248,7 +248,7 @@ fn apply_reply(draft: &mut Draft<'_>, task: &Task, job: &Job, reply: &Reply) -> 
         }
         Work::QueryDispute { source, reported, .. } => disputes::finish_query(draft, task, source, *reported, reply),
         Work::ChargeMandate(charge) => charging::finish(draft, task, charge, reply),
-        Work::FetchMandate { order_no, session } => mandates::finish(draft, order_no, *session, reply),
+        Work::FetchMandate { order_no, session } => mandates::finish(draft, task, order_no, *session, reply),
         Work::ReadPurchase { mirror, .. } => reading::finish(draft, task, job, mirror, reply),
         Work::FindPurchase { order_no, session } => requests::finish_find(draft, order_no, *session, reply),
         Work::CancelPurchase { mirror, .. } => requests::finish_cancel(draft, mirror, reply),

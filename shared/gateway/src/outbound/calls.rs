@@ -30,7 +30,9 @@ impl Gateway {
                     Err(decline) => Reply::Charge(ChargeAnswer::Declined(decline, None)),
                 }
             }
-            OutboundCall::Charge(source, charge) => Reply::Charge(self.mandates(source)?.charge(http, charge).await?),
+            OutboundCall::Charge(source, charge) => {
+                Reply::Charge(self.mandates(source)?.charge(http, charge, &self.config.callback_url(source)?).await?)
+            }
             OutboundCall::FetchMandate(source, session) => {
                 Reply::Mandate(self.mandates(source)?.saved_by(http, source, session).await?)
             }

@@ -93,7 +93,8 @@ async fn serve(State(alipay): State<Alipay>, RawQuery(query): RawQuery, headers:
             };
         }
         "alipay.user.agreement.page.sign" => return open_signing(&alipay, &parameters, &business),
-        "pay" => amount(&business["total_amount"]).and_then(|amount| deductions::deduct(&alipay, &business, amount)),
+        "pay" => amount(&business["total_amount"])
+            .and_then(|amount| deductions::deduct(&alipay, &business, amount, parameters.get("notify_url"))),
         _ if let Some(action) = method.strip_prefix("alipay.user.agreement.") => {
             deductions::on_agreement(&alipay, action, &business)
         }

@@ -10,8 +10,6 @@ use crate::{beijing, new_number, now_ms};
 pub struct Books {
     pub trades: Vec<Trade>,
     pub agreements: Vec<Agreement>,
-    /// A buyer who is asked to pay and to sign only pays.
-    pub refuses_to_sign: bool,
     /// Every new refund is refused with this `sub_code`.
     pub refund_refusal: Option<&'static str>,
     /// Replies are signed before their `/` is escaped, and not after.

@@ -42,7 +42,7 @@ pub(super) fn on_agreement(alipay: &Alipay, action: &str, business: &Value) -> A
 
 /// A deduction that is declined leaves its trade open, which is the worst that Alipay is thought to do. With the decline
 /// code `try_again_later` it is pending, until somebody pays it in the dashboard.
-pub(super) fn deduct(alipay: &Alipay, business: &Value, amount: Decimal) -> Answer {
+pub(super) fn deduct(alipay: &Alipay, business: &Value, amount: Decimal, notify_url: Option<&String>) -> Answer {
     let switches = *alipay.switches();
     let mut books = alipay.books();
     let (out_trade_no, subject) =
@@ -64,11 +64,13 @@ pub(super) fn deduct(alipay: &Alipay, business: &Value, amount: Decimal) -> Answ
         method: "alipay.trade.pay".to_owned(),
         subject: subject.to_owned(),
         amount,
+        notify_url: notify_url.cloned(),
         expires_at_ms: now_ms() + TRADE_LIFE_MS,
         ..Trade::default()
     };
     if switches.decline_charges.is_none() {
-        trade.pay(amount);
+        let notice = trade.pay(amount);
+        alipay.dispatch(Vec::from_iter(notify_url.map(|_| notice)));
         agreement.follow_payment();
     }
     let answer = json!({ "out_trade_no": out_trade_no, "trade_no": trade.trade_no });

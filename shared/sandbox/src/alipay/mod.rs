@@ -111,18 +111,13 @@ impl Simulator for Alipay {
     /// A decline shows only in the buyer's app: the trade goes on waiting.
     fn carry_out(&self, sale: &Sale, act: Act, amount: Decimal) -> Option<Vec<Value>> {
         let mut books = self.books();
-        let Books { agreements, refuses_to_sign, .. } = &mut *books;
         let is_its = |one: &&mut Agreement| one.external_no == sale.id || one.trade.as_ref() == Some(&sale.id);
-        let agreement = agreements.iter_mut().rfind(is_its).filter(|_| act == Act::Pay && !*refuses_to_sign);
+        let agreement = books.agreements.iter_mut().rfind(is_its).filter(|_| act == Act::Pay);
         let signed = Vec::from_iter(agreement.and_then(Agreement::follow_payment));
         let Some(trade) = books.trade(&sale.id) else { return Some(signed) };
         trade.trade_no.get_or_insert_with(|| new_number("20260101"));
         match act {
-            Act::Pay => {
-                let paid = trade.pay(trade.amount);
-                // A deduction has nowhere to send its notice.
-                Some([Vec::from_iter((trade.method != "alipay.trade.pay").then_some(paid)), signed].concat())
-            }
+            Act::Pay => Some([vec![trade.pay(trade.amount)], signed].concat()),
             Act::Underpay => Some(vec![trade.pay((trade.amount / Decimal::TWO).trunc())]),
             Act::PayAmount => Some(vec![trade.pay(amount)]),
             Act::Refund => trade.refund(&new_number("dashboard"), amount).ok().map(|notice| vec![notice]),

@@ -88,6 +88,9 @@ fn find<'a>(purchases: &'a mut Purchases, token: &str, is_subscription: bool) ->
         Stage::Ended(_, at_ms) if is_subscription && now_ms() > at_ms + FORGOTTEN_AFTER_MS => {
             Err(Refusal(410, "subscriptionNoLongerAvailable"))
         }
+        Stage::Ended(_, at_ms) if now_ms() > at_ms + DAY_MS && !is_subscription && !purchase.payments.is_empty() => {
+            Err(Refusal(410, "purchaseTokenNoLongerValid"))
+        }
         _ => Ok(purchase),
     }
 }

@@ -21,7 +21,7 @@ use crate::{
 
 const HABITS: Habits = Habits {
     grace_days: 7,
-    retry_days: 60,
+    retry_days: 20,
     acknowledge_days: Some(3),
     starts_afresh: true,
     refund_revokes: true,

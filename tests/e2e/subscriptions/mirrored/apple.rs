@@ -4,7 +4,7 @@ use super::*;
 
 #[tokio::test]
 async fn only_what_the_app_store_has_signed_for_our_app_is_taken() {
-    let shop = Shop::with_sources().await;
+    let shop = Shop::with_source("apple").await;
     let held = shop.buy_at("apple", json!({ "product_id": "app.mug" })).await;
     let samples = shop.api.get(&format!("/apple/purchases/{}/samples", held.id)).await.body;
     let unsound = samples["unsound"].as_object().unwrap();
@@ -22,7 +22,7 @@ async fn only_what_the_app_store_has_signed_for_our_app_is_taken() {
 
 #[tokio::test]
 async fn a_reversed_refund_gives_the_money_and_the_access_back() {
-    let shop = Shop::with_sources().await;
+    let shop = Shop::with_source("apple").await;
     let Mirror { sub, id, source } = shop.subscribe_at("apple", "c1", json!({})).await;
     shop.at_source(source, &id, json!({ "action": "refund", "percent": 50 })).await;
     assert_eq!(
@@ -32,12 +32,12 @@ async fn a_reversed_refund_gives_the_money_and_the_access_back() {
     shop.at_source(source, &id, json!({ "action": "reverse_refund" })).await;
     assert_eq!(shop.books("c1").await, ["paid 1000"]);
     assert_eq!((shop.plans_of(&sub).await, shop.ledger().await), (vec!["basic".to_owned()], vec![-500, 500, 1000]));
-    shop.is_in_order(&[&sub]).await;
+    assert_eq!(shop.order_events(), ["payment.succeeded", "refund.reversed", "refund.succeeded"]);
 }
 
 #[tokio::test]
 async fn family_sharing_and_test_purchases_give_access_and_no_ledger_row() {
-    let shop = Shop::with_sources().await;
+    let shop = Shop::with_source("apple").await;
     let mut ids = Vec::new();
     for (customer, is_test) in [("family", false), ("reviewer", true)] {
         let held =
@@ -59,7 +59,7 @@ async fn family_sharing_and_test_purchases_give_access_and_no_ledger_row() {
 
 #[tokio::test]
 async fn a_downgrade_waits_for_the_renewal_and_a_return_revives_the_subscription() {
-    let shop = Shop::with_sources().await;
+    let shop = Shop::with_source("apple").await;
     let Mirror { sub, id, source } = shop.subscribe_at("apple", "c1", json!({ "plan": "plus" })).await;
     shop.at_source(source, &id, json!({ "action": "downgrade", "product_id": "app.basic" })).await;
     has(&shop.view(&sub).await, json!({ "plan": "plus", "next_plan": "basic" }));
@@ -76,7 +76,7 @@ async fn a_downgrade_waits_for_the_renewal_and_a_return_revives_the_subscription
 
 #[tokio::test]
 async fn only_the_buyer_can_cancel_and_only_apple_can_refund() {
-    let shop = Shop::with_sources().await;
+    let shop = Shop::with_source("apple").await;
     let Mirror { sub, .. } = shop.subscribe_at("apple", "c1", json!({})).await;
     let refused = shop.act(&sub, "cancel", json!({ "when": "period_end" })).await;
     assert_eq!(refused.error(), (409, "managed_elsewhere"));

@@ -4,7 +4,7 @@ use super::*;
 
 #[tokio::test]
 async fn a_trials_invoice_of_zero_is_no_extra_period_and_no_ledger_row() {
-    let shop = Shop::with_sources().await;
+    let shop = Shop::with_source("clink").await;
     let Mirror { sub, .. } = shop.subscribe_at("clink", "c1", json!({ "trial": true })).await;
     assert!(shop.dates(&sub).await.starts_with("trialing 2031-01-17"));
     assert!(shop.ledger().await.is_empty());
@@ -16,7 +16,7 @@ async fn a_trials_invoice_of_zero_is_no_extra_period_and_no_ledger_row() {
 
 #[tokio::test]
 async fn a_checkout_whose_events_are_all_lost_still_starts_its_subscription() {
-    let shop = Shop::with_sources().await;
+    let shop = Shop::with_source("clink").await;
     shop.set("clink", "drop_callbacks", json!(true)).await;
     let Mirror { sub, .. } = shop.subscribe_at("clink", "c1", json!({})).await;
     assert_eq!((shop.plans_of(&sub).await, shop.ledger().await), (vec!["basic".to_owned()], vec![1000]));
@@ -25,7 +25,7 @@ async fn a_checkout_whose_events_are_all_lost_still_starts_its_subscription() {
 
 #[tokio::test]
 async fn our_cancel_stops_clinks_renewals_even_if_clink_is_down_at_the_time() {
-    let shop = Shop::with_sources().await;
+    let shop = Shop::with_source("clink").await;
     let now = shop.subscribe_at("clink", "c1", json!({})).await.sub;
     let later = shop.subscribe_at("clink", "c2", json!({})).await.sub;
     assert_eq!(shop.act(&now, "cancel", json!({ "when": "now" })).await.data()["status"], "ended");
@@ -41,7 +41,7 @@ async fn our_cancel_stops_clinks_renewals_even_if_clink_is_down_at_the_time() {
 
 #[tokio::test]
 async fn a_renewal_can_be_refunded_through_us() {
-    let shop = Shop::with_sources().await;
+    let shop = Shop::with_source("clink").await;
     let Mirror { sub, .. } = shop.subscribe_at("clink", "c1", json!({})).await;
     shop.go_to("2031-02-11").await;
     let order_no = &shop.orders("c1").await[1]["order_no"];
@@ -54,7 +54,7 @@ async fn a_renewal_can_be_refunded_through_us() {
 
 #[tokio::test]
 async fn what_clink_has_no_price_for_is_renewed_by_hand() {
-    let shop = Shop::with_sources().await;
+    let shop = Shop::with_source("clink").await;
     for (customer, fields) in [("c1", json!({ "plan": "yearly" })), ("c2", json!({ "quantity": 2 }))] {
         let mut fields = fields;
         fields["method"] = "clink".into();

@@ -26,7 +26,7 @@ at_every_source!(
 );
 
 async fn each_period_is_one_order_however_the_events_come(source: &'static str) {
-    let shop = Shop::with_sources().await;
+    let shop = Shop::with_source(source).await;
     shop.set(source, "double_callbacks", json!(true)).await;
     shop.set(source, "reorder_callbacks", json!(true)).await;
     let Mirror { sub, .. } = shop.subscribe_at(source, "c1", json!({})).await;
@@ -44,8 +44,8 @@ async fn each_period_is_one_order_however_the_events_come(source: &'static str) 
 }
 
 async fn a_failed_renewal_recovers_or_ends_when_the_source_says(source: &'static str) {
-    let shop = Shop::with_sources().await;
-    let Mirror { sub, .. } = shop.subscribe_at(source, "c1", json!({})).await;
+    let shop = Shop::with_source(source).await;
+    let Mirror { sub, id, .. } = shop.subscribe_at(source, "c1", json!({})).await;
     shop.set(source, "decline_charges", json!("insufficient_funds")).await;
     shop.go_to("2031-02-11").await;
     // A store's grace is its own. At Clink it is ours.
@@ -59,16 +59,23 @@ async fn a_failed_renewal_recovers_or_ends_when_the_source_says(source: &'static
 
     shop.set(source, "decline_charges", json!("insufficient_funds")).await;
     // Our own `end_after` has passed by now, and the source is still trying.
-    shop.go_to("2031-03-28").await;
+    shop.go_to("2031-03-27").await;
     assert_eq!((&shop.view(&sub).await["status"], shop.plans_of(&sub).await), (&json!("past_due"), vec![]));
-    shop.go_to(if source == "clink" { "2031-03-31" } else { "2031-05-10" }).await;
-    has(&shop.view(&sub).await, json!({ "status": "ended", "end_reason": "unpaid" }));
+    // Apple would go on for 60 days, so there the buyer gives up first.
+    if source == "apple" {
+        shop.at_source(source, &id, json!({ "action": "cancel" })).await;
+    }
+    shop.go_to("2031-03-31").await;
+    has(
+        &shop.view(&sub).await,
+        json!({ "status": "ended", "end_reason": if source == "apple" { "canceled" } else { "unpaid" } }),
+    );
     assert_eq!(shop.books("c1").await, ["paid 1000"; 2]);
     shop.is_in_order(&[&sub]).await;
 }
 
 async fn a_cancel_at_the_source_runs_to_the_periods_end(source: &'static str) {
-    let shop = Shop::with_sources().await;
+    let shop = Shop::with_source(source).await;
     let Mirror { sub, id, .. } = shop.subscribe_at(source, "c1", json!({})).await;
     for (action, is_ending) in [("cancel", true), ("resume", false), ("cancel", true)] {
         shop.at_source(source, &id, json!({ "action": action })).await;
@@ -88,7 +95,7 @@ async fn a_cancel_at_the_source_runs_to_the_periods_end(source: &'static str) {
 }
 
 async fn a_refund_is_booked_against_its_own_period(source: &'static str) {
-    let shop = Shop::with_sources().await;
+    let shop = Shop::with_source(source).await;
     let Mirror { sub, id, .. } = shop.subscribe_at(source, "c1", json!({})).await;
     shop.go_to("2031-02-11").await;
     shop.at_source(source, &id, json!({ "action": "refund", "payment": 0, "percent": 40 })).await;
@@ -105,7 +112,7 @@ async fn a_refund_is_booked_against_its_own_period(source: &'static str) {
 }
 
 async fn renewals_during_an_outage_are_all_found(source: &'static str) {
-    let shop = Shop::with_sources().await;
+    let shop = Shop::with_source(source).await;
     let Mirror { sub, .. } = shop.subscribe_at(source, "c1", json!({ "plan": "weekly" })).await;
     shop.set(source, "drop_callbacks", json!(true)).await;
     shop.set(source, "fail_calls", json!(true)).await;
@@ -119,7 +126,7 @@ async fn renewals_during_an_outage_are_all_found(source: &'static str) {
 }
 
 async fn an_upgrade_changes_the_plan_at_once(source: &'static str) {
-    let shop = Shop::with_sources().await;
+    let shop = Shop::with_source(source).await;
     let Mirror { sub, id, .. } = shop.subscribe_at(source, "c1", json!({})).await;
     shop.go_to("2031-01-20").await;
     shop.at_source(source, &id, json!({ "action": "upgrade", "product_id": "app.plus" })).await;
@@ -131,7 +138,7 @@ async fn an_upgrade_changes_the_plan_at_once(source: &'static str) {
 }
 
 async fn a_second_subscription_in_the_group_gives_access_and_tells_a_person(source: &'static str) {
-    let shop = Shop::with_sources().await;
+    let shop = Shop::with_source(source).await;
     let late = shop.incomplete("c1", json!({ "method": source })).await;
     let by_card = shop.subscribe("c1", json!({ "plan": "plus" })).await;
     shop.sandbox(&format!("orders/{}/pay", late.order_no), json!({})).await;

@@ -8,7 +8,7 @@ const PLAY: &str = "google_play";
 
 #[tokio::test]
 async fn a_purchase_is_acknowledged_or_consumed_before_google_would_refund_it() {
-    let shop = Shop::with_sources().await;
+    let shop = Shop::with_source(PLAY).await;
     for product in ["app.mug", "app.coins", "app.basic"] {
         let held = shop.buy_at(PLAY, json!({ "product_id": product })).await;
         shop.restore(PLAY, "c1", &held.receipt).await.data();
@@ -25,7 +25,7 @@ async fn a_purchase_is_acknowledged_or_consumed_before_google_would_refund_it() 
 
 #[tokio::test]
 async fn a_purchase_that_nobody_claims_is_a_case_a_day_before_it_is_refunded() {
-    let shop = Shop::with_sources().await;
+    let shop = Shop::with_source(PLAY).await;
     shop.buy_at(PLAY, json!({ "product_id": "app.mug" })).await;
     shop.advance("47h").await;
     assert!(shop.open_cases().await.is_empty());
@@ -37,7 +37,7 @@ async fn a_purchase_that_nobody_claims_is_a_case_a_day_before_it_is_refunded() {
 
 #[tokio::test]
 async fn a_pending_purchase_grants_nothing_and_pays_its_order_even_after_that_has_expired() {
-    let shop = Shop::with_sources().await;
+    let shop = Shop::with_source(PLAY).await;
     for (action, in_the_end) in [("complete", "paid 800"), ("abandon", "expired 800")] {
         let (order_no, mut buy) = shop.order_in_app(PLAY, action, "mug").await;
         buy["pending"] = true.into();
@@ -53,7 +53,7 @@ async fn a_pending_purchase_grants_nothing_and_pays_its_order_even_after_that_ha
 
 #[tokio::test]
 async fn tokens_that_google_does_not_know_wait_three_at_a_time_for_ten_minutes() {
-    let shop = Shop::with_sources().await;
+    let shop = Shop::with_source(PLAY).await;
     shop.set(PLAY, "drop_callbacks", json!(true)).await;
     let slow = shop.buy_at(PLAY, json!({ "product_id": "app.mug", "shown_after": 120 })).await;
     for token in [&slow.receipt, "1.AO-made-up", "2.AO-made-up"] {
@@ -70,7 +70,7 @@ async fn tokens_that_google_does_not_know_wait_three_at_a_time_for_ten_minutes()
 
 #[tokio::test]
 async fn a_licence_testers_purchase_is_refused_unless_the_account_allows_it() {
-    let shop = Shop::with_sources().await;
+    let shop = Shop::with_source(PLAY).await;
     for product in ["app.mug", "app.basic"] {
         let held = shop.buy_at(PLAY, json!({ "product_id": product, "test": true })).await;
         assert_eq!(shop.restore(PLAY, "c1", &held.receipt).await.error(), (400, "receipt_invalid"));
@@ -80,7 +80,7 @@ async fn a_licence_testers_purchase_is_refused_unless_the_account_allows_it() {
 
 #[tokio::test]
 async fn we_can_refund_a_whole_order_and_stop_the_renewals() {
-    let shop = Shop::with_sources().await;
+    let shop = Shop::with_source(PLAY).await;
     let Mirror { sub, .. } = shop.subscribe_at(PLAY, "c1", json!({})).await;
     let refund = |minor: u64| json!({ "order_no": sub.order_no, "biz_refund_ref": "r1", "amount_minor": minor, "currency": "USD" });
     assert_eq!(shop.api.keyed("/api/v2/refunds", refund(400)).await.error(), (409, "refund_not_allowed"));
@@ -101,7 +101,7 @@ async fn we_can_refund_a_whole_order_and_stop_the_renewals() {
 
 #[tokio::test]
 async fn a_return_through_the_stores_own_app_goes_to_the_same_customer() {
-    let shop = Shop::with_sources().await;
+    let shop = Shop::with_source(PLAY).await;
     let Mirror { sub, id, .. } = shop.subscribe_at(PLAY, "c1", json!({})).await;
     shop.at_source(PLAY, &id, json!({ "action": "cancel" })).await;
     shop.go_to("2031-02-20").await;

@@ -34,6 +34,12 @@ impl Shop {
         Self::with("2031-01-10", include_str!("sources.toml")).await
     }
 
+    async fn with_source(source: &str) -> Self {
+        let tables = include_str!("sources.toml").split("\n\n");
+        let wanted = tables.filter(|table| !table.contains("[[accounts]]") || table.contains(source));
+        Self::with("2031-01-10", &wanted.collect::<Vec<_>>().join("\n")).await
+    }
+
     async fn set(&self, source: &str, name: &str, value: Value) {
         self.sandbox("switches", json!({ "channel": source, name: value })).await;
     }
@@ -112,7 +118,7 @@ impl Shop {
     fn order_events(&self) -> Vec<String> {
         let mut events: Vec<_> = self.receiver.posts("shop").into_iter().map(|post| post.body).collect();
         events.retain(|event| !text(&event["event_type"]).starts_with("subscription."));
-        events.sort_by_key(|event| (text(&event["event_type"]).to_owned(), text(&event["event_id"]).to_owned()));
+        events.sort_by_key(|event| (text(&event["event_type"]).to_owned(), text(&event["id"]).to_owned()));
         events.dedup();
         events.iter().map(|event| text(&event["event_type"]).to_owned()).collect()
     }

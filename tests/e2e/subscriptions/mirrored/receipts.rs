@@ -33,7 +33,7 @@ async fn the_cheapest_product_does_not_pay_a_dearer_order() {
         let granted = shop.send_receipt(&order_no, &cheap.receipt).await.data();
         assert_ne!(granted["order_no"], order_no);
         assert_eq!(shop.books(store).await, ["pending 800", "paid 100"]);
-        assert_eq!(shop.orders(store).await[1]["sku"], "coins");
+        assert_eq!(shop.orders(store).await[1]["items"][0]["sku"], "coins");
     }
 }
 
@@ -120,7 +120,12 @@ async fn a_refund_that_no_notification_told_of_is_found_in_the_stores_record() {
         shop.set(store, "drop_callbacks", json!(true)).await;
         shop.at_source(store, &held.id, json!({ "action": "refund" })).await;
         assert_eq!(shop.books(store).await, ["paid 800"]);
+        // By then Google no longer takes the token.
+        shop.set(store, "fail_calls", json!(true)).await;
         shop.advance("25h").await;
+        shop.set(store, "fail_calls", json!(false)).await;
+        shop.advance("2h").await;
+        shop.advance("1h").await;
         assert_eq!(shop.books(store).await, ["refunded 800"]);
     }
     assert_eq!(shop.ledger().await, [-800, -800, 800, 800]);
@@ -143,7 +148,17 @@ async fn a_stores_trial_gives_access_and_no_ledger_row() {
 #[tokio::test]
 async fn a_store_is_not_offered_on_the_pay_page() {
     let shop = Shop::with_sources().await;
-    let created = shop.api.keyed("/api/v2/orders", json!({ "sku": "mug" })).await.data();
+    let created = shop.api.keyed("/api/v2/orders", json!({ "sku": "mug", "method": "checkout" })).await.data();
     let page = shop.api.http.get(text(&created["pay_url"])).send().await.unwrap().text().await.unwrap();
     assert!(page.contains("stripe") && !page.contains("google_play") && !page.contains("\"apple\""), "{page}");
+}
+
+#[tokio::test]
+async fn a_purchase_that_was_partly_refunded_before_we_heard_of_it_is_booked_with_its_refund() {
+    let shop = Shop::with_source("google_play").await;
+    let held = shop.buy_at("google_play", json!({ "product_id": "app.coins", "quantity": 4 })).await;
+    shop.at_source("google_play", &held.id, json!({ "action": "refund", "percent": 25 })).await;
+    assert_eq!(shop.restore("google_play", "c1", &held.receipt).await.data()["status"], "granted");
+    shop.is_in_order(&[]).await;
+    assert_eq!(shop.ledger().await, [-100, 400]);
 }

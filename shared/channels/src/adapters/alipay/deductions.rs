@@ -6,6 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use paylatch_domain::model::*;
 use serde_json::json;
+use url::Url;
 
 use super::{
     Alipay,
@@ -20,6 +21,8 @@ use crate::{
 const MIN_DAYS: u16 = 7;
 /// How long after a payment its agreement is still looked for.
 const SIGNING_LAG: Duration = Duration::from_hours(1);
+/// How long a deduction that may have been sent can take to show.
+const TRADE_LAG: Duration = Duration::from_hours(1);
 /// Alipay closes a deduction that it has been unable to make for this long.
 const TRADE_LIFE: &str = "1d";
 
@@ -60,7 +63,12 @@ impl Alipay {
         Ok(moved.ok().and_then(|_| start_of(&date)))
     }
 
-    async fn deduct(&self, http: &Http, charge: &PreparedCharge) -> Result<Option<Rejected>, Failure> {
+    async fn deduct(
+        &self,
+        http: &Http,
+        charge: &PreparedCharge,
+        notify_url: &Url,
+    ) -> Result<Option<Rejected>, Failure> {
         let ChargeRequest { mandate, order_no, amount, subject, .. } = &*charge.request;
         let subject = china::plain_text(&subject.replace(['/', '=', '&'], " "), MAX_TEXT_BYTES);
         let business = json!({
@@ -71,7 +79,7 @@ impl Alipay {
             "agreement_params": { "agreement_no": mandate.reference },
             "timeout_express": TRADE_LIFE,
         });
-        match self.call(http, "alipay.trade.pay", &business, &[]).await {
+        match self.call(http, "alipay.trade.pay", &business, &[("notify_url", notify_url.as_str())]).await {
             Err(failure) if failure == FailureName::ChannelRefused.with_code("10003") => Ok(None),
             answer => Ok(answer?.err()),
         }
@@ -99,7 +107,7 @@ impl Mandates for Alipay {
                 source: source.clone(),
                 reference: agreement.id("agreement_no").ok_or_else(|| unreadable("agreement_no"))?,
                 holder: None,
-                label: Some("Alipay".to_owned()),
+                label: None,
                 window_ms: Some(terms.window.0.as_millis() as u64),
             }));
         }
@@ -135,11 +143,11 @@ impl Mandates for Alipay {
         })
     }
 
-    async fn charge(&self, http: &Http, charge: &PreparedCharge) -> Result<ChargeAnswer, Failure> {
+    async fn charge(&self, http: &Http, charge: &PreparedCharge, callback_url: &Url) -> Result<ChargeAnswer, Failure> {
         let look_up = async || self.trade(http, "out_trade_no", charge.session.reference.as_str()).await;
         let (mut trade, mut refusal) = (look_up().await?, None);
         if trade.is_none() && charge.is_wanted {
-            refusal = self.deduct(http, charge).await?;
+            refusal = self.deduct(http, charge, callback_url).await?;
             trade = look_up().await?;
         }
         // A refused deduction may leave its trade open, and that must not be paid once the buyer has been asked instead.
@@ -154,11 +162,14 @@ impl Mandates for Alipay {
             }
             (Some(trade), _) if !matches!(trade.status, Some(Status::Failed(_))) => Ok(ChargeAnswer::Made(trade)),
             (trade, Some(refusal)) => Ok(ChargeAnswer::Declined(decline_of(&refusal).ok_or(refusal)?, trade)),
+            (None, None) if http.now() < charge.started_at + TRADE_LAG => {
+                Err(FailureName::StillWaiting.with_code("trade"))
+            }
             _ if !charge.is_wanted => Ok(ChargeAnswer::Void),
             (Some(closed), None) => {
                 Ok(ChargeAnswer::Declined(decline(DeclineKind::Soft, "trade_closed"), Some(closed)))
             }
-            (None, None) => Err(FailureName::StillWaiting.with_code("trade")),
+            (None, None) => Err(FailureName::SuccessUnconfirmed.into()),
         }
     }
 

@@ -30,7 +30,9 @@ const BILLING_ERROR: u8 = 2;
 impl Apple {
     /// Verifies a signed transaction. The error says why it is not one of our app's.
     pub(super) fn transaction(&self, signed: &str) -> Result<Transaction, &'static str> {
-        let fields = self.verified(signed).ok_or("it is not a transaction that the App Store has signed")?;
+        let fields = self
+            .verified(signed)
+            .ok_or("it is not a transaction that the App Store has signed: send its jwsRepresentation")?;
         if !fields.is("bundleId", &self.bundle_id) {
             return Err("it is another app's");
         }

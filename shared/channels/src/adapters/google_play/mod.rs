@@ -63,6 +63,8 @@ impl Channel for GooglePlay {
     fn check_settings(&self) -> Result<(), Invalid> {
         let are_known = self.consumables.iter().all(|id| self.products.has(id));
         Invalid::unless(are_known, "consumables", "must list the store's ids, each of which is in products")?;
+        let are_one_off = self.consumables.iter().all(|id| !id.as_str().contains(':'));
+        Invalid::unless(are_one_off, "consumables", "cannot hold a subscription's base plan")?;
         Invalid::unless(self.client_email.contains('@'), "client_email", "must be a service account's address")?;
         Invalid::unless(self.push_email.contains('@'), "push_email", "must be a service account's address")
     }

@@ -41,6 +41,11 @@ pub(super) fn held_item(subscription: &Object) -> Result<Option<Object>, Failure
     Ok(items.filter(|item| item.raw("latestSuccessfulOrderId").is_some()).max_by_key(|item| item.time("expiryTime")))
 }
 
+/// A token is longer than a reference may be.
+fn charge_id(token: &PurchaseRef) -> Result<SessionRef, Failure> {
+    format!("token:{}", Digest::of([token.as_str()])).parse().map_err(unreadable)
+}
+
 fn not_shown_yet() -> Failure {
     FailureName::StillWaiting.with_code("order")
 }
@@ -93,7 +98,7 @@ impl GooglePlay {
                 Err(unreadable("purchaseCompletionTime"))
             };
         };
-        let id: SessionRef = format!("token:{}", Digest::of([token.as_str()])).parse().map_err(unreadable)?;
+        let id = charge_id(token)?;
         // A promotion code makes no order.
         let order = match purchase.text("orderId") {
             Some(order_id) => Some(self.order(http, &order_id).await?.ok_or_else(not_shown_yet)?),
@@ -120,6 +125,34 @@ impl GooglePlay {
             acknowledge_by: is_unacknowledged(purchase).then(|| paid_at + ACKNOWLEDGE_WITHIN),
             ..Reading::default()
         })
+    }
+
+    /// A purchase whose token Google no longer takes. It is booked already, and only its refunds can still change.
+    async fn forgotten_product(
+        &self,
+        http: &Http,
+        token: &PurchaseRef,
+        order_id: &AttemptRef,
+    ) -> Result<Reading, Failure> {
+        let order = self.order(http, order_id.as_str()).await?.ok_or(Failure::from(Rejected::Gone))?;
+        let product = order.fields.list("lineItems")?.first().and_then(|line| line.id("productId"));
+        let line = SourceLine {
+            product: product.ok_or_else(|| unreadable("lineItems"))?,
+            quantity: 1,
+            total_minor: order.total.minor(),
+        };
+        let charge = SourceCharge {
+            id: charge_id(token)?,
+            attempt: order.id,
+            account_token: None,
+            lines: vec![line],
+            amount: order.total,
+            paid_at: order.created_at,
+            period: None,
+            is_trial: false,
+            refunded_minor: Some(order.refunded_minor),
+        };
+        Ok(Reading { charges: vec![charge], is_revoked: order.fields.is("state", "REFUNDED"), ..Reading::default() })
     }
 
     /// The base plan's own id if the account has a sku for it, and otherwise the product's.
@@ -269,6 +302,9 @@ impl Mirrors for GooglePlay {
                 }),
                 ..Reading::default()
             },
+            (Err(Rejected::Gone), Some((order_id, _))) => {
+                self.forgotten_product(http, &query.purchase, order_id).await?
+            }
             (Err(Rejected::NotFound), _) => return Ok(PurchaseAnswer::Unknown),
             (Err(Rejected::Invalid | Rejected::Gone), _) => return Ok(PurchaseAnswer::Invalid),
             (Err(conflict @ Rejected::Conflict), _) => return Err(conflict.into()),

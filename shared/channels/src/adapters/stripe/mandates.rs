@@ -3,6 +3,7 @@
 
 use async_trait::async_trait;
 use paylatch_domain::model::*;
+use url::Url;
 
 use super::{Stripe, api::Rejected, sessions::amount, wire};
 use crate::{
@@ -116,7 +117,7 @@ impl Mandates for Stripe {
         }
     }
 
-    async fn charge(&self, http: &Http, charge: &PreparedCharge) -> Result<ChargeAnswer, Failure> {
+    async fn charge(&self, http: &Http, charge: &PreparedCharge, _: &Url) -> Result<ChargeAnswer, Failure> {
         let id = charge.session.reference.as_str();
         let mut intent = self.known_intent(http, id).await?;
         let mut rejected = None;

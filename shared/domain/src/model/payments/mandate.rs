@@ -39,6 +39,7 @@ pub struct PreparedCharge {
     pub session: SessionHandle,
     /// For a channel that keeps nothing of a charge until it is made.
     pub request: Box<ChargeRequest>,
+    pub started_at: Timestamp,
     /// If it is no longer wanted and has not been made, it must be made impossible.
     pub is_wanted: bool,
 }

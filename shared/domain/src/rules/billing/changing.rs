@@ -53,6 +53,13 @@ pub fn change(draft: &mut Draft<'_>, request: &PlanChange) -> Result<Quote, Halt
     let quote = match request.when {
         When::PeriodEnd => {
             draft.note(Ruling::ChangeScheduled);
+            // Such a mandate states the price and the period that the buyer agreed to.
+            let total = |plan: &Plan| Money::find(&plan.totals, subscription.currency).map(Money::minor);
+            if subscription.has_window()
+                && (plan.every != subscription.plan.every || total(&plan) > total(&subscription.plan))
+            {
+                subscriptions::release_mandate(draft, &mut subscription);
+            }
             subscription.plan = plan;
             Quote { amount: Money::zero(subscription.currency), order_no: None }
         }

@@ -195,7 +195,10 @@ pub(crate) fn next_step(draft: &mut Draft<'_>, task: &Task, charge: &ChargeWork)
         let session = order.handle(no).ok_or(Refusal::OrderNotFound)?;
         let is_wanted = order.is_pending() && subscription_of(draft, &order)?.mandate.held() == Some(&charge.mandate);
         let request = request_for(charge, &order, order[no].price);
-        return Ok(Step::Call(OutboundCall::Charge(source.clone(), PreparedCharge { session, request, is_wanted })));
+        return Ok(Step::Call(OutboundCall::Charge(
+            source.clone(),
+            PreparedCharge { session, request, started_at: order[no].started_at, is_wanted },
+        )));
     }
     let Some((order, amount)) = if_wanted(draft, task, charge)? else {
         return give_way(draft, &charge.order_no).map(Step::Conclude);
@@ -220,7 +223,7 @@ pub(crate) fn finish(draft: &mut Draft<'_>, task: &Task, charge: &ChargeWork, re
         (None, Reply::Prepared(reference)) => add_session(draft, task, charge, reference),
         (None, Reply::Charge(ChargeAnswer::Declined(decline, _))) => declined(draft, task, charge, decline),
         (Some(no), Reply::Charge(answer)) => apply_answer(draft, task, charge, no, answer),
-        _ => Ok(scheduling::failed(reply)),
+        _ => Ok(scheduling::waiting_or_failed(draft, task, reply)),
     }
 }
 

@@ -57,8 +57,14 @@ pub(crate) fn next_step(draft: &mut Draft<'_>, order_no: &OrderNo, no: SessionNo
     Ok(Step::Call(OutboundCall::FetchMandate(order[no].source.clone(), session)))
 }
 
-pub(crate) fn finish(draft: &mut Draft<'_>, order_no: &OrderNo, no: SessionNo, reply: &Reply) -> Result<Verdict, Halt> {
-    let Reply::Mandate(mandate) = reply else { return Ok(scheduling::failed(reply)) };
+pub(crate) fn finish(
+    draft: &mut Draft<'_>,
+    task: &Task,
+    order_no: &OrderNo,
+    no: SessionNo,
+    reply: &Reply,
+) -> Result<Verdict, Halt> {
+    let Reply::Mandate(mandate) = reply else { return Ok(scheduling::waiting_or_failed(draft, task, reply)) };
     keep(draft, order_no, no, mandate.clone()).map(|()| Verdict::Done)
 }
 
@@ -83,7 +89,9 @@ pub(crate) fn keep(
         ownership::take(draft, &claim_of(&mandate.source, &mandate.reference), Holder::Ours(order_no.clone(), no))?;
     }
     subscription.mandate = mandate.map_or(MandateState::None, MandateState::Usable);
-    let is_due = subscription.status(draft.now) == SubscriptionStatus::PastDue;
+    let charge_at = subscription.next_charge_at(&draft.policy.billing.retry_after, draft.policy.billing.end_after);
+    let is_due =
+        subscription.status(draft.now) == SubscriptionStatus::PastDue || charge_at.is_some_and(|at| at <= draft.now);
     subscriptions::save(draft, subscription, News::default())?;
     if is_due { subscriptions::wake(draft, &link.subscription_no) } else { Ok(()) }
 }

@@ -61,7 +61,7 @@ pub fn retry(
     if price.minor() == 0 && choice.purpose_at(account, &order) == Purpose::OneTime {
         if account.saves_mandates() && account.saves_mandate_for(&order, RenderType::Redirect) {
             return Err(Refusal::BadOrder(
-                "render_type: must be redirect, so that the card can be saved or the agreement signed".to_owned(),
+                "render_type: must be redirect when nothing is paid, as for a trial, so that the payment method can be saved".to_owned(),
             )
             .into());
         }

@@ -50,7 +50,7 @@ pub(crate) fn follow_hint(draft: &mut Draft<'_>, source: &Source, hint: &Hint) -
 /// Has the source asked which subscription the session has started, because its checkout is said to be paid.
 pub(crate) fn find_purchase(draft: &mut Draft<'_>, order: &Order, no: SessionNo) {
     if !order[no].took_money() {
-        scheduling::queue(draft, Work::FindPurchase { order_no: order.no.clone(), session: no });
+        scheduling::queue_afresh(draft, Work::FindPurchase { order_no: order.no.clone(), session: no });
     }
 }
 

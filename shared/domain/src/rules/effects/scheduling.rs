@@ -103,6 +103,16 @@ pub(crate) fn later_within(draft: &Draft<'_>, task: &Task, patience: Duration, t
     if draft.now < task.since + patience { later(draft, task) } else { then }
 }
 
+/// The same as [`failed`], but a channel that asks us to wait uses up no try.
+pub(crate) fn waiting_or_failed(draft: &Draft<'_>, task: &Task, reply: &Reply) -> Verdict {
+    match reply {
+        Reply::Failed(failure) if failure.name == FailureName::StillWaiting => {
+            later_within(draft, task, DAY, failed(reply))
+        }
+        _ => failed(reply),
+    }
+}
+
 /// Discards an answer that a newer commit has made out of date, and asks again soon.
 pub(crate) fn stale(draft: &mut Draft<'_>) -> Verdict {
     draft.note(Ruling::AnswerStale);

@@ -48,9 +48,10 @@ pub(crate) fn finish(
     let verdict = match (answer, source) {
         (_, None) => return Ok(Verdict::Retry(FailureName::NotConfigured.with_code(&mirror.source.account))),
         (PurchaseAnswer::Found(reading), Some(source)) => apply(draft, task, &mut mirror, (source, reading))?,
+        // The store has forgotten one that nobody ever claimed.
+        (PurchaseAnswer::Invalid, _) if mirror.last_charge.is_none() => conclude(&mut mirror, MirrorState::Invalid),
         _ if mirror.state.is_confirmed() => return Ok(Verdict::Retry(FailureName::SuccessUnconfirmed.into())),
-        (PurchaseAnswer::Unknown, _) => wait_for_source(draft, task, &mut mirror),
-        (PurchaseAnswer::Invalid, _) => conclude(&mut mirror, MirrorState::Invalid),
+        _ => wait_for_source(draft, task, &mut mirror),
     };
     if !matches!(verdict, Verdict::Next(_)) {
         mirror.answered = mirror.hints;
@@ -119,8 +120,15 @@ fn apply(
     }
     reading.replaces.iter().try_for_each(|earlier| owners::replace(draft, mirror, earlier))?;
 
+    let stored = orders.clone();
     let progress = book_new(draft, mirror, found, &mut orders)?;
-    let has_booked_all = progress != Progress::OutOfRoom && follow_refunds(draft, mirror, reading, &orders)?;
+    // A new order has another number each time that this rule runs, so nothing that is named after it can be read. Its
+    // refunds wait for the next commit.
+    let has_followed = progress != Progress::OutOfRoom && follow_refunds(draft, mirror, reading, &stored)?;
+    let new = reading.charges.iter().zip(&orders).zip(&stored).filter(|((_, now), before)| now != before);
+    let refunded: Vec<_> = new.map(|((charge, _), _)| charge).filter(|charge| has_refund(charge)).collect();
+    refunded.iter().for_each(|charge| note_refunded(mirror, charge));
+    let has_booked_all = has_followed && refunded.is_empty();
     mirror.order_no = mirror.order_no.take().or(orders.iter().flatten().next().cloned());
     draft.set_subject(mirrors::subject(mirror));
     subscribed::follow(draft, mirror, found, &periods_of(found, &orders), None)?;
@@ -206,6 +214,15 @@ fn periods_of((source, reading): (&Mirroring, &Reading), orders: &[Option<OrderN
     reading.charges.iter().zip(orders).filter_map(paid).collect()
 }
 
+fn has_refund(charge: &SourceCharge) -> bool {
+    charge.refunded_minor.is_some_and(|minor| minor > 0)
+}
+
+fn note_refunded(mirror: &mut Mirror, charge: &SourceCharge) {
+    mirror.refunded.insert(0, charge.attempt.clone());
+    mirror.refunded.truncate(MAX_REFUNDED_CHARGES);
+}
+
 /// Books and reverses refunds. Gives false if the commit has had no room for them all.
 fn follow_refunds(
     draft: &mut Draft<'_>,
@@ -213,13 +230,12 @@ fn follow_refunds(
     reading: &Reading,
     orders: &[Option<OrderNo>],
 ) -> Result<bool, Halt> {
-    let has_refund = |charge: &SourceCharge| charge.refunded_minor.is_some_and(|minor| minor > 0);
     for (charge, order_no) in reading.charges.iter().zip(orders) {
         let was_refunded = mirror.refunded.contains(&charge.attempt);
         let Some(order_no) = order_no.as_ref().filter(|_| has_refund(charge) || was_refunded) else { continue };
         // Only an order that differs joins the commit.
         let booked = draft.read_unchecked::<Order>(order_no)?.map(|order| order.refunded_minor());
-        if booked != charge.refunded_minor {
+        if booked != charge.refunded_minor || !has_refund(charge) {
             while refunding::follow(draft, order_no, charge)? {
                 if draft.size() >= ENOUGH_ITEMS {
                     return Ok(false);
@@ -229,8 +245,7 @@ fn follow_refunds(
         if !has_refund(charge) {
             mirror.refunded.retain(|attempt| *attempt != charge.attempt);
         } else if !was_refunded {
-            mirror.refunded.insert(0, charge.attempt.clone());
-            mirror.refunded.truncate(MAX_REFUNDED_CHARGES);
+            note_refunded(mirror, charge);
         }
     }
     Ok(true)
@@ -245,7 +260,7 @@ fn wait_for_owner(draft: &mut Draft<'_>, mirror: &mut Mirror, reading: &Reading)
     if draft.now < tell_at {
         return Verdict::Again(tell_at);
     }
-    let evidence = evidence(mirror, charge).with("refunded_at_ms", &deadline.0);
+    let evidence = evidence(mirror, charge).with("will_be_refunded_at_ms", &deadline.0);
     cases::open(draft, Reason::UnclaimedPurchase, &[mirror.key().as_str()], evidence);
     Verdict::Done
 }

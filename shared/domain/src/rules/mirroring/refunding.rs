@@ -20,6 +20,13 @@ pub(super) fn follow(draft: &mut Draft<'_>, order_no: &OrderNo, charge: &SourceC
     // A refund that we sent has had its own answer, which a reading may lag.
     let newest = order.refunds.iter().rfind(|refund| refund.has_succeeded() && refund.started_by == Starter::Channel);
     match newest.cloned() {
+        // The refund that it was found with has been reversed before it could be booked.
+        None if payment.found_refunded && at_store < payment.collected.minor() => {
+            order.payment.iter_mut().for_each(|payment| payment.found_refunded = false);
+            let awaited = Work::AccountForRefund { order_no: order.no.clone() };
+            scheduling::end(draft, &awaited.key(), TaskState::Withdrawn(draft.now))?;
+            announce_if_unheard(draft, &mut order, &payment)?;
+        }
         _ if at_store > booked && order.refunds.len() < MAX_REFUNDS => {
             book(draft, &mut order, &payment, payment.collected.less(payment.collected.minor() - (at_store - booked)))?;
         }

@@ -59,6 +59,12 @@ pub(crate) fn apply_success(
         None => accept(draft, order, no, attempt, success, refunded).map(|()| Outcome::Applied),
         // The money is real, so it is recorded. Only a person can say whose it is.
         Some(reason) => {
+            // An agreement that was signed beside it would stay in the buyer's app.
+            let has_signed =
+                draft.policy.account(&order[no].source).is_some_and(|account| account.mandate_limits.is_some());
+            if has_signed && order[no].purpose == Purpose::SavesMandate {
+                scheduling::queue(draft, Work::FetchMandate { order_no: order.no.clone(), session: no });
+            }
             let paid_by = order.payment.as_ref().map(|payment| &payment.attempt);
             let evidence = evidence.with_any("payment_attempt_ref", paid_by);
             let target = CaseTarget::Surplus(no, attempt.clone());

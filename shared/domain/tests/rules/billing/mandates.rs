@@ -153,3 +153,21 @@ fn a_mandate_with_a_window_pays_for_no_change_and_is_released_by_a_cancel() {
     canceled.cancel(When::PeriodEnd).unwrap();
     assert!(canceled.settle().contains(&"0d card released".to_owned()));
 }
+
+#[test]
+fn a_mandate_that_is_saved_inside_its_window_is_charged_at_once() {
+    let mut shop = by_agreement();
+    shop.card.push_back(Card::Declines(DeclineKind::Hard));
+    shop.until(day(26));
+    shop.change_card();
+    assert_eq!(charges(shop.settle()), ["26d charged 1000 USD"]);
+}
+
+#[test]
+fn a_mandate_with_a_window_is_released_when_the_next_period_is_to_cost_more() {
+    for (plan, kind) in [("pro", RecurringKind::None), ("basic", RecurringKind::TokenOffsession)] {
+        let mut shop = by_agreement();
+        shop.change(plan, When::PeriodEnd).unwrap();
+        assert_eq!(shop.standing().recurring_kind, kind);
+    }
+}

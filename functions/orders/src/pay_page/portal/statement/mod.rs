@@ -36,6 +36,7 @@ impl Statement {
             Outlook::NotStarted => words.start_by_paying.to_owned(),
             Outlook::NoRenewal => words.will_not_renew.to_owned(),
             Outlook::Free(at) => dated(words.next_is_free, at),
+            Outlook::WillCharge(at) if subscription.has_window() => dated(words.will_charge_from, at),
             Outlook::WillCharge(at) => dated(words.will_charge, at),
             Outlook::Charging => words.is_being_charged.to_owned(),
             Outlook::WillRetry(at) => dated(words.will_try_again, at),
@@ -59,9 +60,10 @@ impl Statement {
         let is_changing = matches!(subscription.open_order, Some((_, OrderRole::Change)));
         let change = is_changing.then(|| words.change_is_open.to_owned());
         let paid_ahead = subscription.paid_through().filter(|end| now < *end);
+        let cancel_later = if subscription.has_window() { words.cancel_and_unsign } else { words.cancel_later };
         let if_canceled = match &subscription.mirror {
             Some(mirror) => (mirror.cancels != Cancels::Never).then(|| words.cancel_at_source.to_owned()),
-            None => Some(paid_ahead.map_or(words.cancel_now.to_owned(), |end| dated(words.cancel_later, end))),
+            None => Some(paid_ahead.map_or(words.cancel_now.to_owned(), |end| dated(cancel_later, end))),
         };
         Self {
             headline,
