@@ -20,6 +20,7 @@ fn every_test_that_the_guarantees_name_exists() {
         "tests/e2e/dead_ends",
         "tests/e2e/selling",
         "tests/e2e/subscriptions",
+        "tests/e2e/subscriptions/mirrored",
         "tests/simulation/tests",
         "shared/domain/tests/rules",
     ];

@@ -68,12 +68,14 @@ fn imports(root: &str) -> BTreeMap<PathBuf, BTreeSet<PathBuf>> {
     let read = |path: PathBuf| (path.strip_prefix(root).unwrap().to_owned(), std::fs::read_to_string(&path).unwrap());
     let sources: BTreeMap<_, _> = files_under(root.as_ref()).into_iter().filter(is_listed).map(read).collect();
     let module = |path: &Path| path.to_str().unwrap().replace("/mod.rs", "").replace(".rs", "");
-    let defines = |path: &Path, name: &str| {
-        let declares = |kind| {
-            sources[path].contains(&format!(" {kind} {name} ")) || sources[path].contains(&format!(" {kind} {name}("))
-        };
-        module(path).rsplit('/').next() == Some(name) || ["struct", "enum", "trait"].into_iter().any(declares)
-    };
+    let mut definers = BTreeMap::<String, Vec<&PathBuf>>::new();
+    for (path, source) in &sources {
+        let declarations = [" struct ", " enum ", " trait "].into_iter().flat_map(|kind| source.split(kind).skip(1));
+        let types = declarations.filter_map(|rest| rest.split([' ', '(']).next()).map(str::to_owned);
+        for name in types.chain(module(path).rsplit('/').next().map(str::to_owned)) {
+            definers.entry(name).or_default().push(path);
+        }
+    }
     let imported_by = |importer: &PathBuf| {
         let statements = sources[importer].split("\nuse ").skip(1).filter_map(|rest| rest.split(';').next());
         let mut found = BTreeSet::new();
@@ -89,7 +91,7 @@ fn imports(root: &str) -> BTreeMap<PathBuf, BTreeSet<PathBuf>> {
                     let is_sibling = path.parent() == importer.parent();
                     if statement.starts_with("crate::") { (is_named, false) } else { (is_sibling, is_named) }
                 };
-                found.extend(sources.keys().filter(|path| defines(path, name)).max_by_key(nearness).cloned());
+                found.extend(definers.get(name).into_iter().flatten().copied().max_by_key(nearness).cloned());
             }
         }
         found.remove(importer);

@@ -199,7 +199,7 @@ impl Source for Clink {
 }
 
 async fn price(State(clink): State<Clink>, Path(id): Path<String>) -> Json<Value> {
-    let days = |trial: jiff::Span| trial.get_days() + 7 * trial.get_weeks() + 30 * i32::from(trial.get_months());
+    let days = |trial: jiff::Span| trial.get_days() + 7 * trial.get_weeks() + 30 * trial.get_months();
     let found = clink.purchases().item(&id).map(|item| {
         json!({ "priceId": id, "priceType": "recurring", "recurringDetails": { "trialPeriodDays": item.trial.map(days) } })
     });

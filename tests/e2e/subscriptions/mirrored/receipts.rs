@@ -149,7 +149,16 @@ async fn a_stores_trial_gives_access_and_no_ledger_row() {
 async fn a_store_is_not_offered_on_the_pay_page() {
     let shop = Shop::with_sources().await;
     let created = shop.api.keyed("/api/v2/orders", json!({ "sku": "mug", "method": "checkout" })).await.data();
-    let page = shop.api.http.get(text(&created["pay_url"])).send().await.unwrap().text().await.unwrap();
+    let page = shop
+        .api
+        .http
+        .get(format!("{}/pay/{}", shop.api.url, text(&created["order_no"])))
+        .send()
+        .await
+        .unwrap()
+        .text()
+        .await
+        .unwrap();
     assert!(page.contains("stripe") && !page.contains("google_play") && !page.contains("\"apple\""), "{page}");
 }
 
