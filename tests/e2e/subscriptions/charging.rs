@@ -27,11 +27,11 @@ async fn a_worker_that_dies_after_the_call_with_the_outcome_unknown_for_two_days
     let market = Market::idle(&[]).await;
     let (stripe, no) = (&market.sandbox.stripe, due(&market, 0).await);
     let charge = start_charge(&market, &no).await;
-    join_all([market.run(&charge), market.run(&charge)]).await;
     stripe.switches().drop_callbacks = true;
-    // The worker dies as it goes to store the outcome.
+    // Whichever worker makes the charge dies as it goes to store the outcome.
     let charges = stripe.clone();
     market.dynamodb.inject_when(usize::MAX, move |call| call.is_commit() && charges.charges().len() == 2, Fault::Down);
+    join_all([market.run(&charge), market.run(&charge)]).await;
     market.run(&charge).await;
     market.dynamodb.heal();
     assert_eq!((stripe.charges().len(), text(&view(&market, &no).await["status"])), (2, "past_due"));
