@@ -32,7 +32,9 @@ impl World {
                 entered.chain(self.statements.times_of(source)).all(|at| at < day.plus(-1).times(0).start)
             }
             Work::ReadStoreRecord { page, skip: 0, .. } if page.cursor.is_none() => {
-                self.store.record.last().is_none_or(|(at, _)| *at < page.until - DAY)
+                // Until its first reading, this is only the time at which it was queued.
+                let read_at = page.until - DAY;
+                self.store.record.last().is_none_or(|(at, _)| *at < read_at && task.since < read_at)
             }
             _ => false,
         }

@@ -1,5 +1,7 @@
 //! What only Clink's subscriptions have.
 
+use paylatch_sandbox::purchases::{News, Payment, Source};
+
 use super::*;
 
 #[tokio::test]
@@ -62,4 +64,32 @@ async fn what_clink_has_no_price_for_is_renewed_by_hand() {
         has(&shop.view(&sub).await, json!({ "status": "active", "recurring_kind": "none" }));
     }
     assert!(shop.purchases("clink").await.is_empty());
+}
+
+#[tokio::test]
+async fn an_invoice_of_zero_that_follows_the_signup_gives_no_extra_period() {
+    let prices = "channel = \"clink\"\nprices.pro_month = { product_id = \"prd_1\", price_id = \"price_1\" }";
+    let market = Market::idle_with_stores(&[("channel = \"clink\"", prices)]).await;
+    market.work();
+    let clink = &market.sandbox.clink;
+    let signup = json!({ "plan": "pro_month", "method": "clink", "customer": { "id": "c1" } });
+    let created = market.api.keyed("/api/v2/subscriptions", signup).await.data();
+    act(clink, &market.follow(&created).await, Act::Pay);
+    let url = format!("{}/api/v2/subscriptions/{}", market.api.url, text(&created["subscription_no"]));
+    let with_orders = async |count: usize| {
+        let are_paid = async || column(&market.api.all("orders").await, "status") == vec!["paid"; count];
+        eventually("the invoice", async || are_paid().await.then_some(())).await;
+        answer(market.api.http.get(&url).bearer_auth(API_KEY)).await.data()
+    };
+    let before = with_orders(1).await;
+    assert_eq!(before["status"], "active");
+
+    let mut purchase = clink.purchases().all[0].clone();
+    let first = purchase.payments[0].clone();
+    let period = first.period.map(|(start, end)| (start + 60_000, end + 60_000));
+    purchase.payments.push(Payment { id: "1".into(), amount: 0.into(), period, ..first });
+    clink.purchases().all[0] = purchase.clone();
+    clink.dispatch(clink.announce(News::Renewed, &purchase));
+    assert_eq!(with_orders(2).await["paid_through"], before["paid_through"]);
+    assert_eq!(list(&market.api.all("ledger").await).len(), 1);
 }
