@@ -179,7 +179,7 @@ Resources:
             Action: [sqs:SendMessage, sqs:SendMessageBatch]
             Resource: !GetAtt Queue.Arn
 
-  # Every change is a read and a transaction, under the current configuration. No function can delete or scan.
+  # Every change is a read and a conditional write, under the current configuration. No function can delete or scan.
   Transact:
     Type: AWS::IAM::ManagedPolicy
     Properties:
@@ -187,7 +187,7 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - Effect: Allow
-            Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:ConditionCheckItem]
+            Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:ConditionCheckItem]
             Resource: !GetAtt Table.Arn
           - Effect: Allow
             Action: secretsmanager:GetSecretValue

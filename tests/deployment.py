@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+import zlib
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
@@ -102,7 +103,7 @@ def told_twice(order_no, event_type):
 
 def edit_item(key, edit):
     row = aws("dynamodb").get_item(TableName=STACK, Key={"pk": {"S": key}}, ConsistentRead=True)["Item"]
-    document = json.loads(row["doc"]["S"])
+    document = json.loads(row["doc"].get("S") or zlib.decompress(row["doc"]["B"]))
     edit(document)
     aws("dynamodb").put_item(TableName=STACK, Item=row | {"doc": {"S": json.dumps(document)}})
 

@@ -40,7 +40,8 @@ use tokio::time::sleep;
 
 /// A number given as an argument takes its place.
 const SMALL: usize = 1000;
-const CHARGES_PER_SECOND: usize = 40;
+/// Each charge is two calls.
+const CHARGES_PER_SECOND: usize = 25;
 const PATIENCE: Duration = Duration::from_mins(60);
 /// They fall due this long after the gateway starts, which is just before its second sweep.
 const DUE_AFTER: Duration = Duration::from_secs(58);
@@ -87,13 +88,13 @@ fn copies(first: &Subscription, count: usize, due_at: Timestamp) -> Vec<Item> {
 async fn measure(count: usize) -> anyhow::Result<Vec<(&'static str, f64)>> {
     let (port, url) = (Port::bind(0).await?, Port::bind(0).await?.url);
     let sandbox = Sandbox::new(&port.url, &url, &Keys::generate());
-    let (prepared, renewed) = (Arc::new(Mutex::new(Vec::new())), Arc::new(AtomicUsize::new(0)));
-    let (times, webhooks) = (prepared.clone(), renewed.clone());
+    let (called, renewed) = (Arc::new(Mutex::new(Vec::new())), Arc::new(AtomicUsize::new(0)));
+    let (times, webhooks) = (called.clone(), renewed.clone());
     let note_time = move |request: Request, next: Next| {
         times
             .lock()
             .expect("nothing panics under this lock")
-            .extend(request.uri().path().ends_with("/payment_intents").then(Instant::now));
+            .extend(request.uri().path().contains("/payment_intents").then(Instant::now));
         next.run(request)
     };
     let receive = async move |body: String| {
@@ -135,14 +136,14 @@ async fn measure(count: usize) -> anyhow::Result<Vec<(&'static str, f64)>> {
         "{} charges for {count} renewals",
         charges.len() - 1
     );
-    let times = prepared.lock().expect("nothing panics under this lock").clone();
+    let times = called.lock().expect("nothing panics under this lock").clone();
     let in_second = |index: usize| times[index..].partition_point(|time| *time - times[index] < Duration::from_secs(1));
     let used = meter.take();
     let each = |name: &str| used.get(name).copied().unwrap_or_default() / count as f64;
     Ok(vec![
         ("Seconds until the last webhook", seconds),
         ("Peak memory of the gateway, MB", gateway.peak_megabytes().context("no peak")?),
-        ("Most charges begun in one second", (0..times.len()).map(in_second).max().unwrap_or_default() as f64),
+        ("Most calls in one second", (0..times.len()).map(in_second).max().unwrap_or_default() as f64),
         ("Write units while none is due", idle.get("write units").copied().unwrap_or_default()),
         ("Write units for a renewal", each("write units")),
         ("Read units for a renewal", each("read units")),

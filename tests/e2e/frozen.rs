@@ -73,7 +73,7 @@ async fn every_stored_row_opens_whole_under_its_key_and_is_still_found() {
         let key = Key { kind: kind.parse().unwrap(), name: name.into() };
         let item = table.get(&key).await.unwrap().unwrap().item;
         assert_eq!((item.key(), json!(item.format().to_string())), (key, row["format"]["N"].clone()));
-        keeps(&json!(item), &row["doc"]["S"].as_str().unwrap().parse().unwrap(), pk);
+        keeps(&json!(item), &document(&row).unwrap(), pk);
         if let Some(event) = Event::within(&item) {
             assert_eq!(*event.body, [body, std::mem::take(&mut parts)].concat(), "{pk}");
         }
@@ -85,7 +85,7 @@ async fn every_stored_row_opens_whole_under_its_key_and_is_still_found() {
             assert!(file.items.contains(&item), "{pk} is not in its order's file");
         }
         if let Some(task) = Task::within(&item)
-            && let Some(at) = task.due_at()
+            && let Some(at) = task.swept_from()
         {
             assert!(
                 table.overdue(at).next_round().await.unwrap().contains(&(at, task.work.key())),

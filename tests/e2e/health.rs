@@ -17,22 +17,7 @@ async fn readings(rig: &Rig) -> Value {
 /// Stores tasks that began, and fell due, so long ago.
 async fn owe(rig: &Rig, ago: Duration, works: impl IntoIterator<Item = Work>) {
     let since = clock::now() - ago;
-    let state = TaskState::Due(since);
-    let task = |work| {
-        Task {
-            work,
-            order_no: None,
-            state,
-            tries: 0,
-            waits: 0,
-            round: 0,
-            since,
-            last_error: None,
-            failed_at: None,
-            note: None,
-        }
-        .into()
-    };
+    let task = |work| Task::new(work, since, since).into();
     bulk::store(&rig.storage.table, works.into_iter().map(task)).await.unwrap();
 }
 

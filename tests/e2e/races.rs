@@ -24,7 +24,7 @@ fn line_up_two_requests(rig: &Rig) {
 fn assert_raced_for(rig: &Rig, prefix: &str) {
     let calls = rig.dynamodb.take_calls();
     let commits = calls.iter().filter(|call| call.is_commit());
-    let puts = commits.flat_map(|call| list(&call.body["TransactItems"])).map(|write| &write["Put"]);
+    let puts = commits.flat_map(|call| call.puts());
     let puts = puts.filter(|put| put["Item"]["pk"]["S"].as_str().is_some_and(|key| key.starts_with(prefix)));
     let expected: Vec<_> = puts.map(|put| (&put["Item"]["pk"], &put["ExpressionAttributeValues"])).collect();
     let has_rival = |(place, one)| expected[..place].contains(one);

@@ -108,3 +108,17 @@ async fn a_batch_of_reads_is_throttled_only_if_its_last_try_leaves_keys_over() {
         assert_eq!(items.ok().map(|items| items.len()), found);
     }
 }
+
+#[tokio::test]
+async fn callers_at_the_same_moment_get_different_turns_up_to_the_latest_and_an_idle_lane_saves_none_up() {
+    use paylatch_domain::model::{Lane, Timestamp};
+
+    let rig = Rig::start().await;
+    let (lane, gap) = (Lane::Prepare.at(&"main".parse().unwrap()), Duration::from_millis(100));
+    for now in [1_000_000, 2_000_000] {
+        let take = |_| rig.storage.table.take_turn(&lane, Timestamp(now), gap, Timestamp(now + 950));
+        let mut turns: Vec<_> = join_all((0..25).map(take)).await.into_iter().filter_map(Result::unwrap).collect();
+        turns.sort();
+        assert_eq!(turns, (0..10).map(|place| Timestamp(now + 100 * place)).collect::<Vec<_>>());
+    }
+}

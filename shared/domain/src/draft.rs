@@ -187,8 +187,14 @@ impl Draft<'_> {
         self.written.insert(item.key(), item);
     }
 
-    /// Lets the commit succeed even if what was read has changed. This is for a commit that only takes a lease, since
-    /// the commit that finishes the task checks again.
+    /// Whether every other item that has been put is as it was stored.
+    pub(crate) fn changes_only(&self, key: &Key) -> bool {
+        let stored = |key| Some(&self.snapshot.get(key)?.as_ref()?.item);
+        self.written.iter().all(|(other, item)| other == key || stored(other) == Some(item))
+    }
+
+    /// Lets the commit succeed even if what was read has changed. This is for a commit that decides nothing, such as one
+    /// that only takes a lease: the commit that finishes the task checks again.
     pub(crate) fn drop_read_checks(&mut self) {
         self.checked.clear();
     }

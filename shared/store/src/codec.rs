@@ -1,8 +1,12 @@
 //! An item as DynamoDB holds it: a JSON document with its format, its version and its index keys.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, io::Read, sync::Arc};
 
 use aws_sdk_dynamodb::{primitives::Blob, types::AttributeValue};
+use flate2::{
+    Compression,
+    bufread::{ZlibDecoder, ZlibEncoder},
+};
 use paylatch_domain::{Versioned, model::*};
 
 use crate::{
@@ -15,7 +19,12 @@ pub(crate) type Row = HashMap<String, AttributeValue>;
 const FORMAT: &str = "format";
 pub(crate) const VERSION: &str = "version";
 const DOCUMENT: &str = "doc";
+/// A longer document would take its row past 1 KB, and each write would cost another unit. So it is compressed, unless
+/// the first release must be able to read it.
+const MAX_PLAIN_BYTES: usize = 750;
+const MAX_DOCUMENT_BYTES: u64 = 4 << 20;
 const BODY: &str = "body";
+pub(crate) const NEXT_TURN: &str = "next_turn";
 /// How many further rows hold the rest of an event's body.
 const PARTS: &str = "parts";
 /// This is well under DynamoDB's limit of 400 KB for a row.
@@ -31,6 +40,10 @@ pub(crate) fn text<'a>(row: &'a Row, name: &str) -> Option<&'a str> {
 
 fn count(row: &Row, name: &str) -> Option<u64> {
     row.get(name)?.as_n().ok()?.parse().ok()
+}
+
+pub(crate) fn next_turn(row: &Row) -> Option<Timestamp> {
+    count(row, NEXT_TURN)?.try_into().ok().map(Timestamp)
 }
 
 /// The row's key. It fails for a kind of item that only a later release knows.
@@ -60,9 +73,9 @@ pub(crate) fn encode(key: &Key, version: u64, item: &Item) -> (Row, Vec<Row>) {
         row
     };
     let mut row = blank(key.to_string());
-    let document = serde_json::to_string(item).expect("items hold only strings, integers and maps keyed by strings");
-    row.extend([(VERSION.to_owned(), number(version)), (DOCUMENT.to_owned(), AttributeValue::S(document))]);
+    row.extend([(VERSION.to_owned(), number(version)), (DOCUMENT.to_owned(), write_document(item))]);
     row.extend(index::keys(key, item).into_iter().map(|(name, value)| (name.to_owned(), AttributeValue::S(value))));
+    row.extend(Pace::within(item).map(|pace| (NEXT_TURN.to_owned(), number(pace.next_turn.0))));
 
     let mut chunks = Event::within(item).into_iter().flat_map(|event| event.body.chunks(PART_BYTES));
     let Some(first) = chunks.next() else { return (row, Vec::new()) };
@@ -73,6 +86,26 @@ pub(crate) fn encode(key: &Key, version: u64, item: &Item) -> (Row, Vec<Row>) {
     (with_body(row, first), parts)
 }
 
+fn write_document(item: &Item) -> AttributeValue {
+    let json = serde_json::to_string(item).expect("items hold only strings, integers and maps keyed by strings");
+    if json.len() <= MAX_PLAIN_BYTES || item.format() == 1 {
+        return AttributeValue::S(json);
+    }
+    let mut compressed = Vec::new();
+    ZlibEncoder::new(json.as_bytes(), Compression::default()).read_to_end(&mut compressed).expect("memory can be read");
+    AttributeValue::B(Blob::new(compressed))
+}
+
+fn read_document(kind: Kind, stored: &AttributeValue) -> Option<Item> {
+    let parse = |json: &str| Item::deserialize(kind, &mut serde_json::Deserializer::from_str(json)).ok();
+    match stored {
+        AttributeValue::B(compressed) => {
+            parse(&std::io::read_to_string(ZlibDecoder::new(compressed.as_ref()).take(MAX_DOCUMENT_BYTES)).ok()?)
+        }
+        plain => parse(plain.as_s().ok()?),
+    }
+}
+
 pub(crate) fn part_keys(key: &Key, row: &Row) -> Vec<String> {
     (1..=count(row, PARTS).unwrap_or(0)).map(|part| part_key(key, part)).collect()
 }
@@ -80,11 +113,13 @@ pub(crate) fn part_keys(key: &Key, row: &Row) -> Vec<String> {
 pub(crate) fn decode(key: &Key, row: &Row, parts: &[Row]) -> Result<Versioned, StoreError> {
     let read = || {
         count(row, FORMAT).filter(|format| *format <= LATEST_FORMAT)?;
-        let mut item =
-            Item::deserialize(key.kind, &mut serde_json::Deserializer::from_str(text(row, DOCUMENT)?)).ok()?;
+        let mut item = read_document(key.kind, row.get(DOCUMENT)?)?;
         if let Item::Event(event) = &mut item {
             let chunks = std::iter::once(row).chain(parts).filter_map(|row| row.get(BODY)?.as_b().ok());
             Arc::make_mut(event).body = chunks.map(Blob::as_ref).collect::<Vec<_>>().concat().into();
+        }
+        if let Item::Pace(pace) = &mut item {
+            Arc::make_mut(pace).next_turn = next_turn(row)?;
         }
         Some(Versioned { version: count(row, VERSION)?, item })
     };

@@ -234,7 +234,7 @@ pub(crate) fn keys(key: &Key, item: &Item) -> Vec<(&'static str, String)> {
         _ => status_index.partition(spread % status_index.shards()),
     };
     keys.extend(StatusIndex::of(item).map(|status_index| (SHELF.partition, partition(status_index))));
-    if let Some(due_at) = Task::within(item).and_then(Task::due_at) {
+    if let Some(due_at) = Task::within(item).and_then(Task::swept_from) {
         keys.extend([(DUE.partition, (spread % DUE_SHARDS).to_string()), (DUE.sort, sortable(due_at))]);
     }
     keys

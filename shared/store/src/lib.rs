@@ -1,6 +1,6 @@
 //! DynamoDB and SQS. This crate carries items and messages, and decides nothing.
 //!
-//! - [`Table`] reads items consistently, and writes a commit as one transaction.
+//! - [`Table`] reads items consistently, and writes a commit whole or not at all.
 //! - [`StatusIndex`] names a list of items of one kind and status, which is read a [`Page`] at a time.
 //! - [`Queue`] sends the [`Message`]s that wake a worker.
 
@@ -15,6 +15,7 @@ mod overdue;
 mod queue;
 pub mod schema;
 mod table;
+mod turns;
 
 pub use clients::{from_environment, in_lambda, loopback};
 pub use compat::*;

@@ -5,6 +5,8 @@ use std::{collections::HashMap, sync::Arc};
 use aws_config::SdkConfig;
 use aws_sdk_dynamodb::{
     Client,
+    config::{Builder, retry::RetryConfig},
+    error::ProvideErrorMetadata,
     operation::transact_write_items::TransactWriteItemsError,
     types::{AttributeValue, CancellationReason, ConditionCheck, Put, TransactWriteItem},
 };
@@ -83,6 +85,9 @@ impl Table {
             });
         }
         items.extend(parts);
+        if let [TransactWriteItem { put: Some(put), .. }] = &mut items[..] {
+            return self.put_alone(&commit.writes[0].key, put).await;
+        }
         let Err(error) = self.client.transact_write_items().set_transact_items(Some(items)).send().await else {
             return Ok(Committed::Yes);
         };
@@ -91,6 +96,24 @@ impl Table {
                 read_reasons(commit, canceled.cancellation_reasons())
             }
             _ => Err(StoreError::call("TransactWriteItems", &error)),
+        }
+    }
+
+    /// One item needs no transaction, which would cost twice as much.
+    async fn put_alone(&self, key: &Key, put: &mut Put) -> Result<Committed, StoreError> {
+        let call = self.client.put_item().table_name(&*self.name).set_item(Some(std::mem::take(&mut put.item)));
+        let call = call
+            .set_condition_expression(put.condition_expression.take())
+            .set_expression_attribute_values(put.expression_attribute_values.take());
+        // Sent again after a lost reply, it would fail its own condition and seem not to have been written.
+        let once = Builder::new().retry_config(RetryConfig::disabled());
+        let Err(error) = call.customize().config_override(once).send().await else { return Ok(Committed::Yes) };
+        match error.code() {
+            Some("ConditionalCheckFailedException") => Ok(Committed::No { moved: vec![key.clone()] }),
+            Some("TransactionConflictException" | "ThrottlingException" | "ProvisionedThroughputExceededException") => {
+                Ok(Committed::No { moved: Vec::new() })
+            }
+            _ => Err(StoreError::call("PutItem", &error)),
         }
     }
 

@@ -57,7 +57,7 @@ impl Meter {
         let consumed = serde_json::from_slice::<Value>(&bytes).ok()?["ConsumedCapacity"].take();
         let table = consumed.get(0).unwrap_or(&consumed);
         let units = |part: &Value| part["CapacityUnits"].as_f64().unwrap_or_default();
-        if operation == "TransactWriteItems" {
+        if ["TransactWriteItems", "PutItem", "UpdateItem"].contains(&operation.as_str()) {
             let indexes: f64 =
                 table["GlobalSecondaryIndexes"].as_object().into_iter().flat_map(|all| all.values()).map(units).sum();
             self.add("write units", units(&table["Table"]) + indexes);

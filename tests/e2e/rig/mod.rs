@@ -14,6 +14,8 @@ use std::{
     time::Instant,
 };
 
+use base64::{Engine, engine::general_purpose::STANDARD};
+use flate2::bufread::ZlibDecoder;
 use paylatch::dev::local::{self, Functions, Port, Storage, engines};
 use paylatch_domain::{Draft, Halt, Moment, Snapshot, model::Timestamp};
 use paylatch_gateway::{
@@ -221,6 +223,14 @@ impl Rig {
                 return rows;
             }
         }
+    }
+}
+
+/// The JSON that a row holds, compressed or not.
+pub fn document(row: &Value) -> Option<Value> {
+    match row["doc"]["B"].as_str() {
+        Some(compressed) => serde_json::from_reader(ZlibDecoder::new(&STANDARD.decode(compressed).unwrap()[..])).ok(),
+        None => row["doc"]["S"].as_str()?.parse().ok(),
     }
 }
 

@@ -20,12 +20,21 @@ pub struct Call {
 
 impl Call {
     pub fn is_commit(&self) -> bool {
-        self.operation == "TransactWriteItems"
+        ["TransactWriteItems", "PutItem"].contains(&self.operation.as_str())
+    }
+
+    /// What a commit puts, each with its `Item` and its condition.
+    pub fn puts(&self) -> Vec<&Value> {
+        match self.operation.as_str() {
+            "PutItem" => vec![&self.body],
+            _ => list(&self.body["TransactItems"]).iter().map(|write| &write["Put"]).collect(),
+        }
     }
 
     /// Whether it is a commit whose items hold this text.
     pub fn commits(&self, text: &str) -> bool {
-        self.is_commit() && self.body.to_string().contains(text)
+        let documents = || json!(self.puts().iter().map(|put| document(&put["Item"])).collect::<Vec<_>>());
+        self.is_commit() && (self.body.to_string().contains(text) || documents().to_string().contains(text))
     }
 }
 
@@ -126,6 +135,9 @@ async fn relay(State(proxy): State<Proxy>, headers: HeaderMap, body: Bytes) -> R
         Fault::None => forward().await,
         Fault::Down => error(500, "InternalServerError", Value::Null),
         Fault::Throttle => error(400, "ThrottlingException", Value::Null),
+        Fault::Cancel(reason) if call.operation == "PutItem" => {
+            error(400, &format!("{}Exception", reason.trim_end_matches("Error")), Value::Null)
+        }
         Fault::Cancel(reason) => {
             let codes =
                 (0..list(&call.body["TransactItems"]).len()).map(|index| if index == 0 { reason } else { "None" });

@@ -56,10 +56,10 @@ fn features(path: &str, value: &Value) -> Vec<String> {
 pub(super) fn record(call: &Call) {
     let Some(record) = RECORD.as_ref().filter(|_| call.is_commit()) else { return };
     let (file, seen) = &mut *record.lock().unwrap();
-    for row in list(&call.body["TransactItems"]).iter().map(|write| &write["Put"]["Item"]) {
-        let Some(doc) = row["doc"]["S"].as_str().filter(|_| row.to_string().len() < MAX_ROW_BYTES) else { continue };
+    for row in call.puts().into_iter().map(|put| &put["Item"]) {
+        let Some(doc) = document(row).filter(|_| row.to_string().len() < MAX_ROW_BYTES) else { continue };
         let (kind, known) = (row["pk"]["S"].as_str().unwrap().split('#').next().unwrap(), seen.len());
-        seen.extend(features(kind, &doc.parse().unwrap()));
+        seen.extend(features(kind, &doc));
         if seen.len() > known {
             writeln!(file, "{row}").unwrap();
         }

@@ -154,3 +154,24 @@ async fn a_subscription_that_is_declined_recovers_and_is_canceled_sends_every_ty
     let statuses: Vec<_> = events.iter().map(|event| text(&event["subscription"]["status"])).collect();
     assert_eq!(statuses[..5], ["trialing", "trialing", "past_due", "active", "ended"]);
 }
+
+#[tokio::test]
+async fn a_charge_whose_gate_is_crowded_makes_no_call_until_it_has_a_turn() {
+    use paylatch_domain::model::{Lane, Task, TaskState};
+
+    let market = Market::idle(&[]).await;
+    let (stripe, no) = (&market.sandbox.stripe, due(&market, 0).await);
+    let charge = start_charge(&market, &no).await;
+    for gate in [Lane::Prepare, Lane::Charge] {
+        let lane = gate.at(&"stripe-sandbox".parse().unwrap());
+        market.storage.table.take_turn(&lane, market.now(), HOUR / 6, market.now()).await.unwrap().unwrap();
+        let sales = stripe.sales().len();
+        assert!(market.run(&charge).await);
+        assert_eq!((stripe.sales().len(), stripe.charges().len()), (sales, 1), "{gate}");
+        let task: Task = market.storage.table.record(&charge.parse().unwrap()).await.unwrap().unwrap();
+        assert!(matches!(task.state, TaskState::Due(_)) && task.tries == 0 && task.last_error.is_none(), "{task:?}");
+        market.pass(HOUR / 6);
+        assert!(market.run(&charge).await);
+    }
+    assert_eq!((stripe.charges().len(), text(&view(&market, &no).await["status"])), (2, "active"));
+}

@@ -132,7 +132,7 @@ impl World {
         for write in &commit.writes {
             let Some(item) = write.item.clone() else { continue };
             let version = write.expected.unwrap_or(0) + 1;
-            if let Some(due_at) = Task::within(&item).and_then(Task::due_at) {
+            if let Some(due_at) = Task::within(&item).and_then(Task::swept_from) {
                 self.index(write.key.clone(), version, due_at);
             }
             let before = self.table.insert(write.key.clone(), Versioned { version, item: item.clone() });

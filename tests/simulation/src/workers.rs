@@ -90,6 +90,7 @@ impl World {
             WorkerStep::MakeCall(worker) => match worker.job.errand.clone() {
                 OutboundCall::Reconcile(day) => self.continue_check(worker, &day),
                 OutboundCall::Resume(resumption) => self.begin_resuming(worker, &resumption),
+                call if call.gate().is_some() && self.chance(5) => self.finish(worker, Reply::NoTurn),
                 call => {
                     let reply = self.call(&call, worker.job.target.as_ref())?;
                     let reply = self.perhaps_time_out(worker.job.target.as_ref()).map_or(reply, Reply::Failed);

@@ -120,6 +120,7 @@ pub fn claim_with_suspects(
                 }
             }
             task.tries += 1;
+            task.was_due_at = task.due_at();
             draft.now
         }
     };
@@ -144,13 +145,19 @@ pub fn claim_with_suspects(
 /// Extends the lease while the call is under way.
 pub fn renew_lease(draft: &mut Draft<'_>, job: &Job) -> Result<Lease, Halt> {
     let Some(task) = held_task(draft, job)? else { return Ok(Lease::Lost) };
-    lease(draft, task, job.token, draft.now);
+    lease(draft, Task { was_due_at: None, ..task }, job.token, draft.now);
     Ok(Lease::Held)
 }
 
 /// Applies the call's reply, and sets the task's next state in the same commit.
 pub fn finish_job(draft: &mut Draft<'_>, job: &Job, reply: &Reply) -> Result<Lease, Halt> {
     let Some(mut task) = held_task(draft, job)? else { return Ok(Lease::Lost) };
+    // No call was made, so nothing has been learned of the account.
+    if let (Reply::NoTurn, Some((source, _))) = (reply, job.errand.gate()) {
+        let turn_at = charging::take_turn(draft, source)?;
+        draft.put(Task { state: TaskState::Due(turn_at), tries: task.tries.saturating_sub(1), ..task });
+        return Ok(Lease::Held);
+    }
     note_health(draft, &task, job, reply)?;
     let verdict = apply_reply(draft, &task, job, reply)?;
     // A task that goes on after an answer is no longer in trouble. One that has ended keeps its error, for the record.
@@ -328,6 +335,7 @@ fn lease(draft: &mut Draft<'_>, task: Task, token: FencingToken, from: Timestamp
 /// Stores the task in the state that the verdict leads to.
 fn conclude(draft: &mut Draft<'_>, mut task: Task, verdict: Verdict) -> Result<(), Halt> {
     task.order_no = draft.subject_order_no();
+    task.was_due_at = None;
     let mut held = None;
     if let Verdict::Retry(failure) = &verdict
         && let Some(target) = targets::of(draft, &task.work)?

@@ -4,7 +4,7 @@
 use std::time::{Duration, Instant};
 
 use futures::future::try_join_all;
-use paylatch_domain::{Commit, Decision, Draft, Halt, Moment, Snapshot, decide_reading_ahead, model::*};
+use paylatch_domain::{Commit, Decision, Draft, Halt, Moment, Snapshot, Versioned, decide_reading_ahead, model::*};
 use paylatch_store::{Committed, StoreError, Table};
 
 use super::clock::{Clock, WallClock};
@@ -12,8 +12,8 @@ use crate::{Gateway, runtime::metrics::Metric};
 
 /// How many commits are tried for one decision.
 const MAX_COMMITS: u32 = 12;
-/// Many orders write the same daily cap, count of a code's uses, watcher's cursor, or queue of charges. So such a commit
-/// is tried more often, for up to this long, and a burst of buyers is queued and not refused.
+/// Many orders write the same daily cap, count of a code's uses, or watcher's cursor. So such a commit is tried more
+/// often, for up to this long, and a burst of buyers is queued and not refused.
 const MAX_SHARED_COMMITS: u32 = 60;
 const SHARED_PATIENCE: Duration = Duration::from_secs(12);
 /// How many commits may end with an unknown outcome.
@@ -107,7 +107,7 @@ impl Committer<'_> {
                 .commit
                 .writes
                 .iter()
-                .any(|write| matches!(write.key.kind, Kind::Usage | Kind::Counter | Kind::Cursor | Kind::Pace));
+                .any(|write| matches!(write.key.kind, Kind::Usage | Kind::Counter | Kind::Cursor));
             if round >= MAX_COMMITS && !(is_shared && first_try.elapsed() < SHARED_PATIENCE) {
                 break;
             }
@@ -155,7 +155,10 @@ impl Committer<'_> {
                 Err(Halt::Refused(refusal)) => return Err(refusal.into()),
                 Err(Halt::Unread(key)) => key,
             };
-            if read_ahead.len() > 1 && read_ahead.contains(&key) {
+            if key.kind == Kind::Pace {
+                let pace = self.take_turn(&key, moment.now).await?;
+                snapshot.insert(key, pace);
+            } else if read_ahead.len() > 1 && read_ahead.contains(&key) {
                 snapshot.extend(self.table.snapshot(&read_ahead).await?);
             } else {
                 let stored = self.table.get(&key).await?;
@@ -163,6 +166,14 @@ impl Committer<'_> {
             }
         }
         Err(Error::Contended)
+    }
+
+    /// Gives the queue's [`Pace`] as it was before this turn was taken from it.
+    async fn take_turn(&self, key: &Key, now: Timestamp) -> Result<Option<Versioned>, StoreError> {
+        let lane: CounterKey = key.name.parse().map_err(|_| StoreError::Unreadable(key.clone()))?;
+        let gap = Lane::Queue.gap(self.policy.billing.charges_per_second);
+        let turn = self.table.take_turn(&lane, now, gap, Timestamp(i64::MAX)).await?;
+        Ok(turn.map(|next_turn| Versioned { version: 0, item: Pace { key: lane, next_turn }.into() }))
     }
 }
 

@@ -14,6 +14,8 @@ use crate::{Error, Gateway, runtime::metrics::Metric};
 
 /// SQS delays in whole seconds, and clocks differ a little. If a message is no earlier than this, the worker waits.
 const MAX_EARLY: Duration = Duration::from_millis(1100);
+/// How long a worker waits at a gate. A charge whose turn is further off goes back to the queue.
+const MAX_AT_GATE: Duration = Duration::from_secs(2);
 
 impl Gateway {
     /// Runs the task that the message names. An error means that SQS should deliver the message again.
@@ -53,8 +55,8 @@ impl Gateway {
         }
         match (&job.target, reply) {
             (Some(target), Reply::Failed(error)) if error.may_be_outage() => self.suspects.add(target),
+            (None, _) | (_, Reply::NoTurn) => {}
             (Some(target), _) => self.suspects.clear(target),
-            (None, _) => {}
         }
     }
 
@@ -74,6 +76,11 @@ impl Gateway {
     }
 
     async fn perform(&self, call: &OutboundCall, hops: u8) -> Reply {
+        if let Some((source, gate)) = call.gate()
+            && !self.pass_gate(source, gate).await
+        {
+            return Reply::NoTurn;
+        }
         let reply = match call {
             OutboundCall::Reconcile(day) => self.continue_reconciliation(day, hops).await.map(|()| Reply::Accepted),
             OutboundCall::Resume(resumption) => {
@@ -82,6 +89,18 @@ impl Gateway {
             call => self.call_out(call).await,
         };
         reply.unwrap_or_else(Reply::Failed)
+    }
+
+    /// Waits for the call's turn. Gives false if it has none.
+    async fn pass_gate(&self, source: &Source, gate: Lane) -> bool {
+        let now = self.now();
+        let gap = gate.gap(self.config.policy.billing.charges_per_second);
+        let turn = self.table.take_turn(&gate.at(&source.account), now, gap, now + MAX_AT_GATE).await;
+        let Ok(Some(turn)) = turn.inspect_err(|error| tracing::warn!(%error, "no turn was taken")) else {
+            return false;
+        };
+        sleep(turn.since(self.now())).await;
+        true
     }
 
     fn renewal_gap(&self) -> Duration {

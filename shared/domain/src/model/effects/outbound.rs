@@ -2,7 +2,7 @@
 
 use super::{Delivery, Evidence, Resumption};
 use crate::model::{
-    billing::SubscriptionDelivery,
+    billing::{Lane, SubscriptionDelivery},
     mirroring::{PurchaseAnswer, PurchaseQuery, RecordPage, RecordQuery},
     payments::{
         AttemptAnswer, AttemptsWhenAsked, ChargeAnswer, ChargeRequest, Mandate, PreparedCharge, Scan, ScanRequest,
@@ -67,6 +67,17 @@ pub enum OutboundCall {
     ReadStoreRecord(Source, RecordQuery),
 }
 
+impl OutboundCall {
+    /// The account and the gate at which the call must wait for its turn, if any.
+    pub fn gate(&self) -> Option<(&Source, Lane)> {
+        match self {
+            Self::PrepareCharge(request) => Some((&request.mandate.source, Lane::Prepare)),
+            Self::Charge(source, _) => Some((source, Lane::Charge)),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, serde::Serialize)]
 pub struct Alert {
     pub key: String,
@@ -96,5 +107,7 @@ pub enum Reply {
     /// `None` if the source shows none for the session.
     PurchaseOfSession(Option<PurchaseRef>),
     StoreRecord(RecordPage),
+    /// The call was not made, because too many charges are waiting at its gate.
+    NoTurn,
     Failed(Failure),
 }

@@ -34,6 +34,9 @@ pub struct Task {
     /// Why an operator dismissed it.
     #[serde(rename = "note", default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// When it had been due, until its lease is first renewed.
+    #[serde(rename = "was_due_at", default, skip_serializing_if = "Option::is_none")]
+    pub was_due_at: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -72,6 +75,7 @@ impl Task {
             last_error: None,
             failed_at: None,
             note: None,
+            was_due_at: None,
         }
     }
 
@@ -86,6 +90,12 @@ impl Task {
             TaskState::Due(at) | TaskState::Leased { until: at, .. } => Some(at),
             _ => None,
         }
+    }
+
+    /// From when the sweeper sends messages for it. Taking a lease does not move this, which saves two index writes. A
+    /// message that comes during the lease does nothing.
+    pub fn swept_from(&self) -> Option<Timestamp> {
+        self.was_due_at.filter(|_| matches!(self.state, TaskState::Leased { .. })).or(self.due_at())
     }
 
     /// Whether nothing more is owed. A failed task is not finished, because it can be retried.

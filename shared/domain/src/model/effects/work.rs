@@ -315,9 +315,6 @@ pub struct ChargeWork {
     pub serial: u32,
     #[serde(rename = "mandate")]
     pub mandate: Mandate,
-    /// Its turn at the account.
-    #[serde(rename = "turn_at")]
-    pub turn_at: Timestamp,
     /// Once it has been prepared, its session. From then on money may have moved.
     #[serde(rename = "session")]
     pub session: Option<SessionNo>,

@@ -27,10 +27,6 @@ const LOOK_EVERY: Duration = Duration::from_hours(1);
 const TIME_TO_PAY: Duration = Duration::from_mins(30);
 /// An outage is excused this much at a time, so that it causes few events.
 const EXCUSED_AT_A_TIME: Duration = Duration::from_hours(6);
-/// Each account has this many queues of turns, so that charges at the same moment seldom write the same item.
-const QUEUES: u64 = 4;
-/// A charge that has missed its turn by more than a sweep takes another.
-const MISSED_TURN: Duration = Duration::from_secs(90);
 
 /// Starts a charge, once no payment by hand can be on its way. Waiting for that uses up no retry.
 pub(super) fn start_when_idle(
@@ -97,9 +93,8 @@ fn clear_sessions(draft: &mut Draft<'_>, renewal: &mut Renewal, mut order: Order
 pub(super) fn start(draft: &mut Draft<'_>, subscription: &mut Subscription, order_no: &OrderNo) -> Result<(), Halt> {
     let MandateState::Usable(mandate) = subscription.mandate.clone() else { return Ok(()) };
     subscription.charges += 1;
-    let turn_at = take_turn(draft, &mandate.source, order_no)?;
-    let charge =
-        ChargeWork { order_no: order_no.clone(), serial: subscription.charges, mandate, turn_at, session: None };
+    let turn_at = take_turn(draft, &mandate.source)?;
+    let charge = ChargeWork { order_no: order_no.clone(), serial: subscription.charges, mandate, session: None };
     let work = Work::ChargeMandate(Box::new(charge));
     subscription.charge = Some(work.key());
     subscription.renewal.cleared_at = None;
@@ -108,12 +103,9 @@ pub(super) fn start(draft: &mut Draft<'_>, subscription: &mut Subscription, orde
     Ok(())
 }
 
-fn take_turn(draft: &mut Draft<'_>, source: &Source, order_no: &OrderNo) -> Result<Timestamp, Halt> {
-    let key = CounterKey(format!("{}:{}", source.account, Digest::of([order_no.as_str()]).number() % QUEUES).into());
-    let turn_at = draft.read_unchecked::<Pace>(&key)?.map_or(draft.now, |pace| pace.next_turn.max(draft.now));
-    let gap_ms = (QUEUES * 1000).div_ceil(draft.policy.billing.charges_per_second.into());
-    draft.put(Pace { key, next_turn: turn_at + Duration::from_millis(gap_ms) });
-    Ok(turn_at)
+pub(crate) fn take_turn(draft: &Draft<'_>, source: &Source) -> Result<Timestamp, Halt> {
+    let pace = draft.read_unchecked::<Pace>(&Lane::Queue.at(&source.account))?;
+    Ok(pace.map_or(draft.now, |pace| pace.next_turn.max(draft.now)))
 }
 
 /// Looks at the charge that is being made, or the mandate that is being fetched. While that fails, the buyer is not to
@@ -203,13 +195,6 @@ pub(crate) fn next_step(draft: &mut Draft<'_>, task: &Task, charge: &ChargeWork)
     let Some((order, amount)) = if_wanted(draft, task, charge)? else {
         return give_way(draft, &charge.order_no).map(Step::Conclude);
     };
-    if draft.now > charge.turn_at + MISSED_TURN {
-        let turn_at = take_turn(draft, source, &order.no)?;
-        if turn_at > draft.now {
-            let work = Work::ChargeMandate(Box::new(ChargeWork { turn_at, ..charge.clone() }));
-            return Ok(Step::Conclude(Verdict::Then(work, turn_at)));
-        }
-    }
     Ok(Step::Call(OutboundCall::PrepareCharge(request_for(charge, &order, amount))))
 }
 

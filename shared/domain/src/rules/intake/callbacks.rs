@@ -19,6 +19,15 @@ use crate::{
 
 /// Applies a verified callback. It is a duplicate only if the stored event is closed. A waiting event is tried again.
 pub fn receive(draft: &mut Draft<'_>, callback: &Event) -> Result<Outcome, Halt> {
+    let outcome = apply_once(draft, callback)?;
+    // A repeat was a repeat when its order was read, so storing it needs no transaction.
+    if outcome == Outcome::Duplicate && draft.changes_only(&Event::key_of(&callback.key())) {
+        draft.drop_read_checks();
+    }
+    Ok(outcome)
+}
+
+fn apply_once(draft: &mut Draft<'_>, callback: &Event) -> Result<Outcome, Halt> {
     let key = callback.key();
     let stored = draft.assume_absent::<Event>(&key);
     if stored.as_ref().is_some_and(Event::is_closed) {
@@ -61,7 +70,7 @@ pub(crate) fn receive_found(
         body: [].into(),
     };
     draft.set_subject(None);
-    receive(draft, &event)
+    apply_once(draft, &event)
 }
 
 pub(crate) fn receive_transfer(draft: &mut Draft<'_>, source: &Source, transfer: &Transfer) -> Result<Outcome, Halt> {

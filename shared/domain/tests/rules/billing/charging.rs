@@ -152,7 +152,7 @@ fn a_charge_gives_way_to_a_new_card_which_is_then_charged() {
         shop.change_card();
         shop.step(FetchMandate);
         let charges: Vec<_> = shop.until(day(31)).into_iter().filter(|line| line.contains("charge")).collect();
-        assert_eq!(charges, ["30d charge voided", "30d400ms charged 1000 USD"][1 - steps..]);
+        assert_eq!(charges, ["30d charge voided", "30d charged 1000 USD"][1 - steps..]);
         assert_eq!(shop.subscription().charges, 2);
     }
 }
@@ -165,7 +165,7 @@ fn a_decline_of_a_card_that_has_been_replaced_is_not_held_against_the_new_one() 
     shop.step(FetchMandate);
     let decline = Decline { kind: DeclineKind::Hard, code: None };
     shop.world.finish(&job, Reply::Charge(ChargeAnswer::Declined(decline, None)));
-    assert!(shop.until(day(30) + SECOND).contains(&"30d400ms charged 1000 USD".to_owned()));
+    assert!(shop.until(day(30) + SECOND).contains(&"30d charged 1000 USD".to_owned()));
 }
 
 #[test]
@@ -260,44 +260,36 @@ fn a_dismissed_charge_leaves_the_period_to_the_buyer_but_a_dismissed_change_does
     assert!(change.subscription().will_charge());
 }
 
-/// So many customers whose periods end at the same moment, each with their charge queued.
-fn crowd(size: u32) -> Shop {
-    let mut shop = Shop::new();
-    shop.world.policy.billing.charges_per_second = 2;
-    for customer in 0..size {
-        let mut signup = shop.signup("basic");
-        signup.purchase.customer_id = Some(customer.to_string());
-        shop.start(&signup, &choice("clink"));
-    }
-    shop.until(day(29));
-    (0..size).for_each(|_| shop.step(RunSubscription));
-    shop
-}
-
-fn most_at_one_moment(shop: &Shop, since: Timestamp) -> usize {
-    let turns: Vec<_> = shop.world.tasks(ChargeMandate).iter().filter_map(Task::due_at).collect();
-    assert!(turns.iter().all(|at| at.since(since).as_millis() % 2000 == 0 && *at < since + MINUTE), "{turns:?}");
-    turns.iter().map(|at| turns.iter().filter(|other| *other == at).count()).max().unwrap()
+/// Has the next free turn at the card's account be at this time.
+fn queue_until(shop: &mut Shop, next_turn: Timestamp) {
+    let key = Lane::Queue.at(&shop.subscription().mandate.held().unwrap().source.account);
+    let item = Pace { key: key.clone(), next_turn }.into();
+    shop.world.table.insert(Pace::key_of(&key), paylatch_domain::Versioned { version: 1, item });
 }
 
 #[test]
-fn charges_that_fall_due_together_take_turns_and_take_new_ones_if_they_missed_them() {
-    let mut shop = crowd(20);
-    assert_eq!(most_at_one_moment(&shop, day(30)), 4);
+fn a_charge_is_queued_for_its_turn_and_takes_another_at_no_cost_if_a_gate_is_crowded() {
+    let mut shop = Shop::by_card();
+    shop.until(day(29));
+    queue_until(&mut shop, day(30) + MINUTE);
+    shop.step(RunSubscription);
+    assert_eq!(shop.world.task(ChargeMandate).due_at(), Some(day(30) + MINUTE));
 
-    let mut in_time = shop.clone();
-    let last = in_time.world.tasks(ChargeMandate).into_iter().max_by_key(Task::due_at).unwrap();
-    in_time.world.now = last.due_at().unwrap() + 90 * SECOND;
-    let paces = in_time.world.all::<Pace>();
-    assert!(matches!(in_time.world.claim_key(&last.work.key()), Claimed::Job(_)));
-    assert_eq!(in_time.world.all::<Pace>(), paces);
+    for gate in [Lane::Prepare, Lane::Charge] {
+        let job = shop.world.job(ChargeMandate);
+        assert_eq!(job.errand.gate().unwrap().1, gate);
+        let turn = shop.world.now + MINUTE;
+        queue_until(&mut shop, turn);
+        assert!(shop.world.finish(&job, Reply::NoTurn));
+        let task = shop.world.task(ChargeMandate);
+        assert_eq!((task.due_at(), task.tries, task.waits, task.last_error), (Some(turn), 0, 0, None));
+        shop.step(ChargeMandate);
+    }
+    assert_eq!(shop.subscription().paid_through(), Some(day(60)));
+}
 
-    shop.world.now = day(31);
-    let tasks = shop.world.tasks(ChargeMandate);
-    let calls = tasks.iter().filter(|task| matches!(shop.world.claim_key(&task.work.key()), Claimed::Job(_)));
-    assert_eq!(calls.count(), 4);
-    let waiting = shop.world.tasks(ChargeMandate).into_iter().filter(|task| matches!(task.state, TaskState::Due(_)));
-    let waiting: Vec<_> = waiting.collect();
-    shop.world.now = waiting[0].due_at().unwrap();
-    assert!(matches!(shop.world.claim_key(&waiting[0].work.key()), Claimed::Job(_)));
+#[test]
+fn turns_are_further_apart_than_the_rate_asks_and_furthest_in_the_queue() {
+    let gaps = |rate| [Lane::Queue, Lane::Prepare, Lane::Charge].map(|lane| lane.gap(rate).as_millis());
+    assert_eq!([gaps(1), gaps(7), gaps(100)], [[1200, 1100, 1100], [172, 158, 158], [12, 11, 11]]);
 }
