@@ -77,11 +77,11 @@ impl<Body> FromRequest<Deployment> for Post<Body> {
     }
 }
 
-/// The system whose API key the request has. The admin token is ignored, and so is any token while no system has a key,
+/// The system whose API key the request has. An operator's token is ignored, and so is any token while no system has a key,
 /// because programs have always been free to send those.
 fn key_holder(config: &Config, headers: &HeaderMap) -> Result<Option<SystemName>, ApiError> {
     let has_keys = config.systems.iter().any(|system| system.api_key.is_some());
-    let key = signing::bearer(headers).filter(|key| has_keys && signing::admin_token(config, key).is_none());
+    let key = signing::bearer(headers).filter(|key| has_keys && signing::operator(config, key).is_none());
     let holder = |key| signing::key_holder(config, key).ok_or(ApiError::unauthorized("no system has this api_key"));
     Ok(key.map(holder).transpose()?.cloned())
 }

@@ -79,6 +79,8 @@ pub struct Draft<'a> {
     pub(crate) policy: &'a Policy,
     pub(crate) now: Timestamp,
     pub(crate) random: u64,
+    /// Who is acting, if an operator is.
+    pub(crate) operator: Option<Operator>,
     subject: Option<Subject>,
     snapshot: &'a Snapshot,
     /// The items that the commit must find unchanged.
@@ -112,6 +114,7 @@ pub fn decide_reading_ahead<T>(
         policy,
         now,
         random,
+        operator: None,
         subject: None,
         snapshot,
         checked: BTreeSet::new(),
@@ -183,14 +186,27 @@ impl Draft<'_> {
     }
 
     pub(crate) fn put(&mut self, record: impl Record) {
-        let item: Item = record.into();
+        self.put_item(record.into());
+    }
+
+    pub(crate) fn put_item(&mut self, item: Item) {
         self.written.insert(item.key(), item);
     }
 
-    /// Whether every other item that has been put is as it was stored.
-    pub(crate) fn changes_only(&self, key: &Key) -> bool {
+    /// Reads an item of any kind as it is stored, for a rule that will put it.
+    pub(crate) fn read_item(&self, key: &Key) -> Result<Option<Item>, Halt> {
+        let stored = self.snapshot.get(key).ok_or_else(|| Halt::Unread(key.clone()))?;
+        Ok(stored.as_ref().map(|stored| stored.item.clone()))
+    }
+
+    /// The keys of the items that have been put, and are not as they were stored.
+    pub(crate) fn changed(&self) -> impl Iterator<Item = &Key> {
         let stored = |key| Some(&self.snapshot.get(key)?.as_ref()?.item);
-        self.written.iter().all(|(other, item)| other == key || stored(other) == Some(item))
+        self.written.iter().filter(move |(key, item)| stored(*key) != Some(*item)).map(|(key, _)| key)
+    }
+
+    pub(crate) fn operator_name(&self) -> Option<OperatorName> {
+        self.operator.as_ref().map(|operator| operator.name.clone())
     }
 
     /// Lets the commit succeed even if what was read has changed. This is for a commit that decides nothing, such as one
@@ -223,6 +239,10 @@ impl Draft<'_> {
         let result = rule(self);
         self.subject = outer;
         result
+    }
+
+    pub(crate) fn subject(&self) -> Option<&Subject> {
+        self.subject.as_ref()
     }
 
     /// The subject as an item stores it.

@@ -16,6 +16,7 @@ const BUSY_STATUS_SHARDS: u8 = 8;
 /// The shard for tasks that send an alert. There are few, and a shard of their own lets the sweeper watch them.
 pub(crate) const ALERTS: &str = "alerts";
 const KEEP_FINISHED: Duration = Duration::from_hours(90 * 24);
+const KEEP_DISPUTE_REPORTS: Duration = Duration::from_hours(366 * 24);
 const KEEP_UNCONFIRMED: Duration = Duration::from_hours(7 * 24);
 
 /// The part of the status index that lists the items of one kind and status.
@@ -44,7 +45,9 @@ impl StatusIndex {
             Kind::Mirror => &["pending", "unowned", "unknown_product"],
             Kind::Entry => &[LEDGER.status],
             Kind::Outage => &[OUTAGES.status],
+            Kind::Audit => &["recorded"],
             Kind::Nonce
+            | Kind::FileEntry
             | Kind::Subscriber
             | Kind::Pace
             | Kind::ReceiptQuota
@@ -79,7 +82,9 @@ impl StatusIndex {
             Item::Mirror(mirror) => (Kind::Mirror, mirror.state.into()),
             Item::Entry(_) => return Some(LEDGER),
             Item::Outage(outage) => return (outage.state == OutageState::Alerted).then_some(OUTAGES),
+            Item::Audit(_) => (Kind::Audit, "recorded"),
             Item::Nonce(_)
+            | Item::FileEntry(_)
             | Item::Subscriber(_)
             | Item::Pace(_)
             | Item::ReceiptQuota(_)
@@ -100,7 +105,7 @@ impl StatusIndex {
 
     fn shards(self) -> u8 {
         match (self.kind, self.status) {
-            (Kind::Product | Kind::Outage | Kind::Promotion | Kind::CodeBatch, _) => 1,
+            (Kind::Product | Kind::Outage | Kind::Promotion | Kind::CodeBatch | Kind::Audit, _) => 1,
             (Kind::Task, "pending" | "processing") | (Kind::Event, "processed") => BUSY_STATUS_SHARDS,
             _ => STATUS_SHARDS,
         }
@@ -207,12 +212,15 @@ pub(crate) fn keys(key: &Key, item: &Item) -> Vec<(&'static str, String)> {
             (by_age(case.opened_at), case.subject().map(subject_file).or(transaction))
         }
         Item::Entry(entry) => (format!("{} {}", by_age(entry.at), Figure::write(entry)), None),
+        Item::Audit(entry) => (by_age(entry.at), entry.subject().map(subject_file)),
+        Item::Label(label) if label.erased_at.is_some() => return Vec::new(),
         Item::Label(label) => (by_age(label.created_at), Some(label_file(&label.text))),
         Item::Mirror(mirror) => (by_age(mirror.created_at), None),
         Item::Outage(outage) => (by_age(outage.since), None),
         Item::Product(_) | Item::Promotion(_) => (digest.to_string(), None),
         Item::CodeBatch(batch) => (by_age(batch.created_at), None),
         Item::Nonce(_)
+        | Item::FileEntry(_)
         | Item::Subscriber(_)
         | Item::Pace(_)
         | Item::ReceiptQuota(_)
@@ -240,6 +248,12 @@ pub(crate) fn keys(key: &Key, item: &Item) -> Vec<(&'static str, String)> {
     keys
 }
 
+/// The cursor that continues a list after this item.
+pub fn cursor_after(item: &Item) -> Option<String> {
+    let (_, rank) = keys(&item.key(), item).into_iter().find(|(attribute, _)| *attribute == SHELF.sort)?;
+    rank.split(' ').next().map(str::to_owned)
+}
+
 fn is_unconfirmed(mirror: &Mirror) -> bool {
     matches!(mirror.state, MirrorState::Unknown | MirrorState::Invalid) && !mirror.is_notified && !mirror.is_replaced
 }
@@ -252,6 +266,8 @@ pub(crate) fn expiry(item: &Item) -> Option<Timestamp> {
             EventState::Received | EventState::Waiting(_) => None,
         },
         Item::Task(task) => match task.state {
+            // The list of disputes finds them through these.
+            TaskState::Succeeded(at) if task.work.kind() == TaskKind::ReportDispute => Some(at + KEEP_DISPUTE_REPORTS),
             TaskState::Succeeded(at) | TaskState::Withdrawn(at) => Some(at + KEEP_FINISHED),
             TaskState::Due(_) | TaskState::Parked | TaskState::Leased { .. } | TaskState::Failed => None,
         },
@@ -259,6 +275,8 @@ pub(crate) fn expiry(item: &Item) -> Option<Timestamp> {
         // A token that no store has confirmed may be anything that a caller has made up.
         Item::Mirror(mirror) if is_unconfirmed(mirror) => Some(mirror.paced_until + KEEP_UNCONFIRMED),
         Item::ReceiptQuota(quota) => quota.sent.last().map(|(_, at)| *at + KEEP_UNCONFIRMED),
+        Item::Label(label) => label.erased_at,
+        Item::Subscriber(subscriber) => subscriber.erased_at.filter(|_| subscriber.is_empty()),
         Item::Nonce(nonce) => Some(nonce.expires_at),
         Item::Request(request) => Some(request.expires_at),
         Item::Order(_)
@@ -274,12 +292,12 @@ pub(crate) fn expiry(item: &Item) -> Option<Timestamp> {
         | Item::Outage(_)
         | Item::Promotion(_)
         | Item::Subscription(_)
-        | Item::Subscriber(_)
+        | Item::Audit(_)
+        | Item::FileEntry(_)
         | Item::Pace(_)
         | Item::Mirror(_)
         | Item::Counter(_)
         | Item::CodeBatch(_)
-        | Item::RedemptionCode(_)
-        | Item::Label(_) => None,
+        | Item::RedemptionCode(_) => None,
     }
 }

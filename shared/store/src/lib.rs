@@ -20,7 +20,7 @@ mod turns;
 pub use clients::{from_environment, in_lambda, loopback};
 pub use compat::*;
 pub use error::StoreError;
-pub use index::{Figure, LEDGER, OUTAGES, StatusIndex, case_status, event_status, task_status};
+pub use index::{Figure, LEDGER, OUTAGES, StatusIndex, case_status, cursor_after, event_status, task_status};
 pub use lists::{OrderFile, Page};
 pub use overdue::Overdue;
 pub use queue::{Message, Queue};

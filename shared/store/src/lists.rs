@@ -60,6 +60,53 @@ impl Table {
         Ok(entries.iter().filter_map(|(rank, key)| Some((index::time_of(rank)?, key.name.parse().ok()?))).collect())
     }
 
+    /// The keys of the newest alert tasks of one kind, among the newest `most` alerts of each status.
+    pub async fn alerts_of(&self, kind: TaskKind, most: usize) -> Result<Vec<Key>, StoreError> {
+        let of_status = async |status| {
+            let partition = StatusIndex { kind: Kind::Task, status }.partition(index::ALERTS);
+            let mut entries: Vec<(String, Key)> = Vec::new();
+            for _ in 0..most.div_ceil(RUN) {
+                let from = entries.last().map(|(rank, _)| rank.clone());
+                let run = self.query(SHELF, partition.clone(), Walk::Back(from.as_deref()), RUN).await?;
+                let ended = run.len() < RUN;
+                entries.extend(run);
+                if ended {
+                    break;
+                }
+            }
+            Ok::<_, StoreError>(entries)
+        };
+        let entries = try_join_all(["pending", "failed", "succeeded", "withdrawn"].map(of_status)).await?.concat();
+        let is_wanted = |key: &Key| key.name.parse().is_ok_and(|task: TaskKey| task.is_a(kind));
+        Ok(entries.into_iter().map(|(_, key)| key).filter(is_wanted).collect())
+    }
+
+    /// A page of the index's items of these times, in no order. It reads one shard at a time, and so no key twice.
+    pub async fn walk(
+        &self,
+        status_index: StatusIndex,
+        times: &Range<Timestamp>,
+        cursor: Option<&str>,
+    ) -> Result<Page, StoreError> {
+        let (shard, after) = cursor.and_then(|cursor| cursor.split_once('.')).unwrap_or_default();
+        let shard: usize = shard.parse().unwrap_or_default();
+        let mut partitions = status_index.partitions().skip(shard);
+        let Some(partition) = partitions.next() else { return Ok(Page { items: Vec::new(), next_cursor: None }) };
+        let (from, to) = bounds(times, Some(after));
+        let entries = self.query(SHELF, partition, Walk::Between(&from, &to), RUN).await?;
+        let next_cursor = match entries.last().and_then(|(rank, _)| rank.split(' ').next()) {
+            Some(rank) if entries.len() == RUN => Some(format!("{shard}.{rank}")),
+            _ => partitions.next().map(|_| format!("{}.", shard + 1)),
+        };
+        let keys: Vec<_> = entries.into_iter().map(|(_, key)| key).collect();
+        Ok(Page { items: self.get_many(&keys).await?, next_cursor })
+    }
+
+    /// A page of what is filed under an order or a subscription, newest first.
+    pub async fn filed(&self, subject: Subject, cursor: Option<&str>, limit: usize) -> Result<Page, StoreError> {
+        self.page(FILE, [index::subject_file(subject)].into(), Walk::Back(cursor), limit).await
+    }
+
     /// A page of the items in any of these indexes, newest first. An item's status may have changed since it was
     /// indexed.
     pub async fn list(&self, indexes: &[StatusIndex], cursor: Option<&str>, limit: usize) -> Result<Page, StoreError> {
@@ -151,12 +198,12 @@ impl Table {
 
     /// An order's events, tasks and cases, newest first.
     pub async fn file_of(&self, order_no: &OrderNo, limit: usize) -> Result<Page, StoreError> {
-        self.page(FILE, [index::subject_file(Subject::Order(order_no.clone()))].into(), Walk::Back(None), limit).await
+        self.filed(Subject::Order(order_no.clone()), None, limit).await
     }
 
     /// A subscription's orders and its own tasks, newest first.
     pub async fn subscription_file(&self, no: &SubscriptionNo, limit: usize) -> Result<Page, StoreError> {
-        self.page(FILE, [index::subject_file(Subject::Subscription(no.clone()))].into(), Walk::Back(None), limit).await
+        self.filed(Subject::Subscription(no.clone()), None, limit).await
     }
 
     /// The order with its newest events, tasks and cases. An operator must be able to see an order even if one of those

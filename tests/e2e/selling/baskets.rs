@@ -220,7 +220,7 @@ async fn an_order_of_one_line_is_stored_as_the_first_release_stored_it() {
     let orders: Vec<_> = rows.iter().filter(|row| row["pk"]["S"].as_str().unwrap().starts_with("order#")).collect();
     assert_eq!(orders.len(), 2);
     for order in orders {
-        let stored = document(&order).unwrap();
+        let stored = document(order).unwrap();
         assert!(
             order["format"]["N"] == "1" && ["lines", "discount", "terms"].iter().all(|name| stored.get(name).is_none())
         );

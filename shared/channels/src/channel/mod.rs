@@ -151,6 +151,12 @@ pub trait Queries: Send + Sync {
 
     /// Every attempt of the session. A failure must be an error, and never an empty list.
     async fn attempts(&self, http: &Http, session: &SessionHandle) -> Result<Vec<AttemptAnswer>, Failure>;
+
+    /// The attempt that has this other id, which the channel shows to people and we do not store. It makes no call for a
+    /// text that cannot be such an id.
+    async fn attempt_known_as(&self, _http: &Http, _id: &str) -> Result<Option<AttemptRef>, Failure> {
+        Ok(None)
+    }
 }
 
 #[async_trait]

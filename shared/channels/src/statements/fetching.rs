@@ -17,6 +17,11 @@ pub trait Statements: Send + Sync {
         None
     }
 
+    /// Whether each part has a balance.
+    fn gives_balance(&self) -> bool {
+        false
+    }
+
     /// The part of the day's statement from `place` on. A failure must be an error, and never an empty day.
     async fn fetch(&self, http: &Http, day: Day, place: Option<&str>) -> Result<Part, Unfetched>;
 }
@@ -25,11 +30,13 @@ pub struct Part {
     /// The rows, which are read as they are taken. An error, even after the last row, invalidates the whole statement.
     pub rows: Box<dyn Iterator<Item = Result<Movement, SheetError>> + Send>,
     pub next: Option<String>,
+    /// What this part shows of the merchant's balance.
+    pub balance: Option<Balance>,
 }
 
 impl Part {
     pub fn of(rows: Vec<Movement>, next: Option<String>) -> Self {
-        Self { rows: Box::new(rows.into_iter().map(Ok)), next }
+        Self { rows: Box::new(rows.into_iter().map(Ok)), next, balance: None }
     }
 }
 

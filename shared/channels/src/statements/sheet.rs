@@ -157,6 +157,12 @@ impl<'a> Sheet<'a> {
         self.header.iter().position(|own| *own == name)
     }
 
+    /// The names of its other columns.
+    pub fn columns_beside(&self, known: &[&str]) -> Vec<String> {
+        let is_other = |name: &&String| !name.is_empty() && known.iter().all(|known| plain(known) != **name);
+        self.header.iter().filter(is_other).cloned().collect()
+    }
+
     /// How many columns there are, up to the last that has a name.
     pub fn width(&self) -> usize {
         self.header.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1)

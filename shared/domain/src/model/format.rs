@@ -24,6 +24,8 @@ impl Item {
         match self {
             Self::Outage(_) | Self::Promotion(_) | Self::Counter(_) | Self::CodeBatch(_) | Self::RedemptionCode(_) => 2,
             Self::Subscription(_) | Self::Subscriber(_) | Self::Pace(_) | Self::Mirror(_) | Self::ReceiptQuota(_) => 2,
+            Self::Audit(_) | Self::FileEntry(_) => 2,
+            Self::Label(label) if label.erased_at.is_some() => 2,
             Self::Event(event) if matches!(event.fact, Fact::Hint(_) | Fact::MandateRevoked(_)) => 2,
             Self::Request(request) if matches!(&request.receipt, RequestResult::Offered(_, offer) if is_at_store(offer)) => {
                 2

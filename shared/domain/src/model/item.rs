@@ -4,10 +4,11 @@ use std::{fmt, sync::Arc};
 
 use super::{
     billing::{Pace, Subscriber, Subscription},
-    checkout::{CodeBatch, Counter, Product, Promotion, RedemptionCode, Usage},
+    checkout::{CodeBatch, Counter, FileEntry, Product, Promotion, RedemptionCode, Usage},
     effects::{Case, Claim, Entry, Nonce, Outage, Request, Task},
     intake::Event,
     mirroring::{Mirror, ReceiptQuota},
+    operators::AuditEntry,
     orders::{Label, Order},
     payments::{Cursor, Reservation},
     reconciliation::{Batch, Reconciliation, StatementMatch},
@@ -104,7 +105,7 @@ records! {
     "usage" => Usage(Usage) by UsageKey = |usage| usage.key.clone();
     "reservation" => Reservation(Reservation) by SlotKey = |reservation| reservation.key.clone();
     "cursor" => Cursor(Cursor) by AccountId = |cursor| cursor.account.clone();
-    "label" => Label(Label) by Digest = |label| Digest::of([label.text.as_str(), label.order_no.as_str()]);
+    "label" => Label(Label) by Digest = Label::id;
     "outage" => Outage(Outage) by OutageKey = |outage| outage.target.key();
     "promotion" => Promotion(Promotion) by PromotionCode = |promotion| promotion.code.folded();
     "counter" => Counter(Counter) by CounterKey = |counter| counter.key.clone();
@@ -115,4 +116,6 @@ records! {
     "pace" => Pace(Pace) by CounterKey = |pace| pace.key.clone();
     "mirror" => Mirror(Mirror) by MirrorKey = Mirror::key;
     "receipts" => ReceiptQuota(ReceiptQuota) by Digest = |quota| quota.key.clone();
+    "audit" => Audit(AuditEntry) by Digest = |entry| entry.key.clone();
+    "file_entry" => FileEntry(FileEntry) by Sku = |entry| entry.sku.clone();
 }

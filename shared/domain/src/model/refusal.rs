@@ -113,6 +113,12 @@ pub enum Refusal {
     #[error("this biz_refund_ref was used with another amount")]
     #[strum(serialize = "idempotency_conflict")]
     RefundRefConflict,
+    #[error("your max_refund is {0} for all of an order's refunds: ask an operator who has a higher one")]
+    #[strum(serialize = "forbidden")]
+    OverRefundLimit(Money),
+    #[error("your max_refund allows no refund in {0}")]
+    #[strum(serialize = "forbidden")]
+    NoRefundsIn(Currency),
     #[error("no refund has this number")]
     RefundNotFound,
     #[error("no case has this key")]

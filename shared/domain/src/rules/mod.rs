@@ -12,10 +12,12 @@
 //! | [`reconciliation`] | Whether the ledger agrees with a channel's statement |
 //! | [`operations`] | What an operator may do |
 //! | [`outbox`] | What each kind of task does next |
+//! | [`forecast`] | What would come of retrying a task |
 
 pub mod billing;
 pub mod checkout;
 mod effects;
+pub mod forecast;
 pub mod intake;
 pub mod mirroring;
 pub mod operations;

@@ -85,7 +85,7 @@ async fn serve(
         (
             "GET",
             ["checkout", "sessions", id]
-            | ["payment_intents" | "setup_intents" | "payment_methods" | "refunds" | "disputes", id],
+            | ["payment_intents" | "setup_intents" | "payment_methods" | "charges" | "refunds" | "disputes", id],
         ) => retrieve(&books, id, &form),
         _ => Err("resource_missing"),
     };
@@ -311,6 +311,9 @@ fn page(mut objects: Vec<Value>, form: &Form) -> Value {
     json!({ "object": "list", "has_more": has_more, "data": objects })
 }
 
+/// In cents. It is kept whoever wins.
+const DISPUTE_FEE: i64 = 2000;
+
 /// The account settles in euros, so a transaction's own amount is never its source's.
 fn list_balance(books: &Books, form: &Form) -> Made {
     let times = number(form, "created[gte]").unwrap_or(0)..number(form, "created[lt]").unwrap_or(i64::MAX);
@@ -321,6 +324,8 @@ fn list_balance(books: &Books, form: &Form) -> Made {
         let (amount, fee) = match category {
             "charge" => (euros, euros * 3 / 100),
             "refund_failure" | "dispute_reversal" => (euros, 0),
+            "payout" => (-source["amount"].as_i64()?, 0),
+            "dispute" => (-euros, DISPUTE_FEE),
             _ => (-euros, 0),
         };
         Some(json!({

@@ -106,6 +106,15 @@ impl Books {
         Some(vec![self.raise("refund.failed", &refund), self.raise("refund.updated", &refund)])
     }
 
+    /// Sends so many euro cents of the balance to the merchant's bank, and gives the payout's id.
+    pub fn pay_out(&mut self, cents: u64) -> String {
+        let id = new_id("po");
+        self.put(
+            &json!({ "id": id, "object": "payout", "amount": cents, "currency": "eur", "created": now_ms() / 1000 }),
+        );
+        id
+    }
+
     pub(super) fn put(&mut self, object: &Value) {
         self.objects.insert(object["id"].as_str().unwrap_or_default().to_owned(), object.clone());
     }

@@ -103,6 +103,8 @@ fn add_money(order: &mut Order, name: &str, cents: u64, refunds: &[(u64, RefundS
         amount: usd(*cents),
         state: state.clone(),
         started_by: Starter::Desk,
+        reason: None,
+        operator: None,
         started_at: NOW,
     }));
     let outcome = match bank {

@@ -62,7 +62,7 @@ impl Statements for Alipay {
         let file = http.download(url, |request| request, |_| {}).await?;
         let bill =
             read(file, &Expected { merchant_id: self.merchant_id(), day: Some(day) }).map_err(Unfetched::Refused)?;
-        Ok(Part { rows: Box::new(bill), next: None })
+        Ok(Part { rows: Box::new(bill), next: None, balance: None })
     }
 }
 

@@ -181,6 +181,14 @@ impl Queries for Stripe {
         Ok(SessionAnswer { origin: wire::origin(own), ending, progress, current_attempt })
     }
 
+    /// A charge's id starts with `py_` if it was not paid by card.
+    async fn attempt_known_as(&self, http: &Http, id: &str) -> Result<Option<AttemptRef>, Failure> {
+        if !id.starts_with("ch_") && !id.starts_with("py_") || id.parse::<ShortName>().is_err() {
+            return Ok(None);
+        }
+        Ok(self.get(http, &["charges", id], &[]).await?.ok().and_then(|charge| wire::link(&charge, "payment_intent")))
+    }
+
     async fn attempt(&self, http: &Http, attempt: &AttemptRef) -> Result<Option<AttemptAnswer>, Failure> {
         self.intent(http, attempt.as_str())
             .await?

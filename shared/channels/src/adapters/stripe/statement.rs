@@ -25,6 +25,10 @@ impl Statements for Stripe {
         Duration::from_hours(2)
     }
 
+    fn gives_balance(&self) -> bool {
+        true
+    }
+
     async fn fetch(&self, http: &Http, day: Day, place: Option<&str>) -> Result<Part, Unfetched> {
         let [from, to] = [day, day.plus(1)].map(|day| (day.times(0).start.0 / 1000).to_string());
         let query = [
@@ -40,14 +44,37 @@ impl Statements for Stripe {
             true => Some(transactions.last().and_then(|last| last.text("id")).ok_or_else(|| unreadable("id"))?),
             false => None,
         };
-        let read = |transaction: &Object| {
-            let id = transaction.id::<ShortName>("id").map(|id| id.to_string()).unwrap_or_default();
-            movement(transaction)
-                .map_err(|flaw| SheetError(format!("balance transaction {id} cannot be read: {flaw}")))
-                .transpose()
-        };
-        Ok(Part::of(transactions.iter().filter_map(read).collect::<Result<_, _>>().map_err(Unfetched::Refused)?, next))
+        let mut rows = Vec::new();
+        let mut balance = Balance::default();
+        for transaction in &transactions {
+            let row = add_to_balance(&mut balance, transaction, day).and_then(|()| movement(transaction));
+            rows.extend(row.map_err(|flaw| {
+                let id = transaction.id::<ShortName>("id").map(|id| id.to_string()).unwrap_or_default();
+                Unfetched::Refused(SheetError(format!("balance transaction {id} cannot be read: {flaw}")))
+            })?);
+        }
+        Ok(Part { balance: Some(balance), ..Part::of(rows, next) })
     }
+}
+
+/// A balance in a currency that we cannot count is left out.
+fn add_to_balance(balance: &mut Balance, transaction: &Object, day: Day) -> Result<(), Flaw> {
+    let counted = transaction.id("currency").and_then(|currency| Some((currency, amounts::places(currency)?)));
+    let Some((currency, places)) = counted else { return Ok(()) };
+    let read = |field| transaction.get(field).map(|minor| Major::new(minor, places)).ok_or(Flaw::InvalidAmount);
+    let change = match transaction.text("reporting_category").unwrap_or_default().as_str() {
+        "charge" | "charge_failure" | "partial_capture_reversal" => BalanceChange::Payment,
+        "refund" | "refund_failure" => BalanceChange::Refund,
+        "dispute" | "dispute_reversal" => BalanceChange::Dispute,
+        "fee" => BalanceChange::Fee,
+        "payout" | "payout_reversal" => BalanceChange::Payout(
+            transaction.part("source").id("id").or(transaction.id("id")).ok_or(Flaw::MissingId)?,
+            day,
+        ),
+        _ => BalanceChange::Other,
+    };
+    balance.add(change, read("amount")?, read("fee")?, currency);
+    Ok(())
 }
 
 /// `None` for payouts, fees, whatever else has no PaymentIntent, and money in a currency that we never charge.

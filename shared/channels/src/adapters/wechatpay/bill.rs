@@ -66,7 +66,7 @@ impl Statements for WechatPay {
             true => read(file, &Expected { merchant_id: self.merchant_id(), day: Some(day) }),
             false => bill::refuse("does not have the hash that WeChat Pay gave for it"),
         };
-        Ok(Part { rows: Box::new(checked.map_err(Unfetched::Refused)?), next: None })
+        Ok(Part { rows: Box::new(checked.map_err(Unfetched::Refused)?), next: None, balance: None })
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::values::{Digest, Group, SubscriptionNo, SystemName};
+use crate::model::values::{Digest, Group, SubscriptionNo, SystemName, Timestamp};
 
 pub const MAX_GROUPS: usize = 100;
 pub const MAX_BESIDE: usize = 100;
@@ -28,6 +28,9 @@ pub struct Subscriber {
     /// The groups in which they have had their trial.
     #[serde(rename = "trials")]
     pub trials: BTreeSet<Group>,
+    /// When the customer was erased. The table then deletes it, unless they subscribe again first.
+    #[serde(rename = "erased_at", default, skip_serializing_if = "Option::is_none")]
+    pub erased_at: Option<Timestamp>,
 }
 
 impl Subscriber {
@@ -37,7 +40,18 @@ impl Subscriber {
     }
 
     pub(crate) fn new(key: Digest) -> Self {
-        Self { key, latest: BTreeMap::new(), beside: Vec::new(), earlier: Vec::new(), trials: BTreeSet::new() }
+        Self {
+            key,
+            latest: BTreeMap::new(),
+            beside: Vec::new(),
+            earlier: Vec::new(),
+            trials: BTreeSet::new(),
+            erased_at: None,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.current().next().is_none() && self.earlier.is_empty() && self.trials.is_empty()
     }
 
     /// All that may give access.

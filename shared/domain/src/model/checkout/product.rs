@@ -44,6 +44,15 @@ pub struct Recurrence {
     pub group: Group,
 }
 
+/// A product's entry in the config file, as it was when it was last written to the catalogue.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FileEntry {
+    #[serde(rename = "sku")]
+    pub sku: Sku,
+    #[serde(rename = "product")]
+    pub product: Product,
+}
+
 /// Both ends are included, and are in one currency.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct PriceRange {

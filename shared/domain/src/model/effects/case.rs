@@ -6,8 +6,8 @@ use super::{Evidence, Evident};
 use crate::model::{
     payments::Transfer,
     values::{
-        AttemptRef, CaseKey, FencingToken, OrderNo, RefundNo, RefundRef, SessionNo, Source, Subject, Timestamp,
-        named_enum,
+        AttemptRef, CaseKey, FencingToken, OperatorName, OrderNo, RefundNo, RefundRef, SessionNo, Source, Subject,
+        Timestamp, named_enum,
     },
 };
 
@@ -58,6 +58,9 @@ pub struct Resolution {
     /// The token of the request that resolved the case.
     #[serde(rename = "token")]
     pub token: FencingToken,
+    /// `None` if the case closed itself, or was resolved under the first release.
+    #[serde(rename = "operator", default, skip_serializing_if = "Option::is_none")]
+    pub operator: Option<OperatorName>,
 }
 
 named_enum! {

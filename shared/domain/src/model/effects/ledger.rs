@@ -32,6 +32,15 @@ pub struct Entry {
     pub system: Option<SystemName>,
     #[serde(rename = "sku", default, skip_serializing_if = "Option::is_none")]
     pub sku: Option<Sku>,
+    /// Its order has several lines, of which `sku` is the first.
+    #[serde(rename = "is_of_basket", default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_of_basket: bool,
+    /// When a transfer that no order had was given its order.
+    #[serde(rename = "matched_at", default, skip_serializing_if = "Option::is_none")]
+    pub matched_at: Option<Timestamp>,
+    /// When surplus became the payment.
+    #[serde(rename = "accepted_at", default, skip_serializing_if = "Option::is_none")]
+    pub accepted_at: Option<Timestamp>,
 }
 
 named_enum! {
@@ -60,6 +69,17 @@ impl EntryKind {
 }
 
 impl Entry {
+    /// The entry as it was just before this time. `None` if it had not been booked.
+    pub fn as_of(mut self, time: Timestamp) -> Option<Self> {
+        if self.accepted_at >= Some(time) {
+            self.kind = EntryKind::Surplus;
+        }
+        if self.matched_at >= Some(time) {
+            self = Self { order_no: None, biz_ref: None, system: None, sku: None, ..self };
+        }
+        (self.booked_at.unwrap_or(self.at) < time).then_some(self)
+    }
+
     /// The amount, which is negative for money going out.
     pub fn signed_minor(&self) -> i64 {
         self.amount.minor().cast_signed() * if self.kind.is_money_in() || self.kind.is_reversal() { 1 } else { -1 }

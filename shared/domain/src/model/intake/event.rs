@@ -54,8 +54,13 @@ impl Event {
         Self::key_at(&self.source, &self.id)
     }
 
-    pub(crate) fn key_at(source: &Source, id: &EventId) -> EventKey {
+    pub fn key_at(source: &Source, id: &EventId) -> EventKey {
         EventKey(format!("{}:{id}", source.account).into())
+    }
+
+    /// Overwrites the body with zeros. A shorter body would leave the later rows of a long one as they are.
+    pub(crate) fn blank(&mut self) {
+        self.body = vec![0; self.body.len()].into();
     }
 
     pub fn is_closed(&self) -> bool {

@@ -164,7 +164,7 @@ impl Mirror {
     }
 
     /// The order in whose file its events, tasks and cases go.
-    pub(crate) fn latest_order_no(&self) -> Option<&OrderNo> {
+    pub fn latest_order_no(&self) -> Option<&OrderNo> {
         self.last_charge.as_ref().map(|(.., order_no)| order_no)
     }
 }

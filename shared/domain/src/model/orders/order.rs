@@ -79,6 +79,9 @@ pub struct Order {
     pub billing: Option<Box<BillingLink>>,
     #[serde(rename = "mirror", default, skip_serializing_if = "Option::is_none")]
     pub mirror: Option<MirrorLink>,
+    /// When its customer was erased.
+    #[serde(rename = "erased_at", default, skip_serializing_if = "Option::is_none")]
+    pub erased_at: Option<Timestamp>,
 }
 
 /// The purchase at a source that one of its charges has paid this order.
@@ -94,7 +97,7 @@ pub struct MirrorLink {
     pub refund_revokes: bool,
 }
 
-/// What the business system asked for. It never changes.
+/// What the business system asked for. Only erasing its customer changes it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Purchase {
     /// This and `quantity` are the first line's.
@@ -209,6 +212,7 @@ impl Order {
             part_payment: None,
             billing: None,
             mirror: None,
+            erased_at: None,
         }
     }
 
@@ -309,6 +313,11 @@ impl Order {
 
     pub fn refund(&self, no: &RefundNo) -> Option<&Refund> {
         self.refunds.iter().find(|refund| refund.no == *no)
+    }
+
+    /// The refund of the payment that an operator has started under this reference.
+    pub fn operators_refund(&self, reference: &str) -> Option<&Refund> {
+        self.refund(&RefundNo::derive(&self.no, "desk", reference))
     }
 
     /// Whether the attempt has a dispute that is open or lost.

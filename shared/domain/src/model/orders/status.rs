@@ -145,6 +145,14 @@ impl Order {
         })
     }
 
+    /// What is left of each surplus that has been neither refunded nor taken back by the bank.
+    pub fn held_surplus(&self) -> impl Iterator<Item = (&AttemptRef, Money)> {
+        let held = self.surplus().filter(|(_, attempt, _)| !self.is_disputed(attempt));
+        let left =
+            held.filter_map(|(session, attempt, _)| Some((attempt, self.left_to_refund_of(session.no, attempt)?)));
+        left.filter(|(_, left)| left.minor() > 0)
+    }
+
     /// The total booked against the payment, in the currency collected.
     pub fn refunded_minor(&self) -> u64 {
         self.payment_refunds(Refund::has_succeeded)

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::Balance;
 use crate::model::{
     Policy,
     effects::Reason,
@@ -42,6 +43,9 @@ pub struct Reconciliation {
     /// The channel never produced a statement, and did not say that the day had no trade.
     #[serde(rename = "had_no_statement", default, skip_serializing_if = "std::ops::Not::not")]
     pub had_no_statement: bool,
+    /// `None` unless the channel's statement gives it.
+    #[serde(rename = "balance", default, skip_serializing_if = "Option::is_none")]
+    pub balance: Option<Balance>,
 }
 
 impl Reconciliation {

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use crate::model::{
     payments::{Refunded, Transfer},
     refunds::{Dispute, RefundNotice},
-    values::{AttemptRef, ClaimKey, Currency, Day, Digest, FencingToken, Method, Money, OrderNo, ShortName, Timestamp},
+    values::{
+        AttemptRef, ClaimKey, Currency, Day, Digest, FencingToken, Major, Method, Money, OrderNo, ShortName, Timestamp,
+    },
 };
 
 /// A statement is stored in batches of at most this many rows, so that checking it takes little memory and can resume.
@@ -61,6 +63,14 @@ pub struct Fee {
     pub currency: Currency,
 }
 
+impl Fee {
+    /// Its effect on a total, which is negative. `None` if it has none.
+    pub fn as_outgoing(&self) -> Option<(Major, Currency)> {
+        let amount: Major = self.amount.as_str().parse().ok()?;
+        (!amount.is_zero()).then_some((-amount, self.currency))
+    }
+}
+
 impl Movement {
     /// Whether the channel has completed it. An unsettled row may be absent from the ledger.
     pub fn is_settled(&self) -> bool {
@@ -111,4 +121,14 @@ pub struct StatementMatch {
     pub asked: bool,
     #[serde(rename = "fee")]
     pub fee: Option<Fee>,
+    /// When a statement first gave the fee. The first release did not store this.
+    #[serde(rename = "fee_known_at", default, skip_serializing_if = "Option::is_none")]
+    pub fee_known_at: Option<Timestamp>,
+}
+
+impl StatementMatch {
+    /// The fee, if it was known before this time.
+    pub fn fee_as_of(&self, time: Timestamp) -> Option<&Fee> {
+        self.fee.as_ref().filter(|_| self.fee_known_at < Some(time))
+    }
 }

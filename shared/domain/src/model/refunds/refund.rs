@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::values::{AttemptRef, ErrorCode, Money, RefundNo, RefundRef, SessionNo, Timestamp};
+use crate::model::values::{AttemptRef, ErrorCode, Money, OperatorName, RefundNo, RefundRef, SessionNo, Timestamp};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Refund {
@@ -23,6 +23,11 @@ pub struct Refund {
     /// When we started it, or first heard of it.
     #[serde(rename = "started_at")]
     pub started_at: Timestamp,
+    #[serde(rename = "reason", default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The operator who started it, if one did.
+    #[serde(rename = "operator", default, skip_serializing_if = "Option::is_none")]
+    pub operator: Option<OperatorName>,
 }
 
 /// Who started a refund.

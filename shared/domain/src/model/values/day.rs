@@ -25,6 +25,20 @@ impl Day {
         Some(Self(date.duration_since(jiff::civil::date(1970, 1, 1)).as_hours() / 24))
     }
 
+    /// The first and the last day of a month such as `2026-01`.
+    pub fn month(text: &str) -> Result<(Self, Self), &'static str> {
+        let first: Self = format!("{text}-01").parse().map_err(|_| "must be a month such as 2026-01")?;
+        Ok(first.whole_month())
+    }
+
+    /// The first and the last day of its month.
+    pub fn whole_month(self) -> (Self, Self) {
+        let date =
+            jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::from_millisecond(self.0 * DAY_MS).unwrap_or_default());
+        let first = self.plus(1 - i64::from(date.day()));
+        (first, first.plus(i64::from(date.days_in_month()) - 1))
+    }
+
     pub fn plus(self, days: i64) -> Self {
         Self(self.0 + days)
     }

@@ -102,6 +102,7 @@ identifiers! {
     /// A channel's name, or a name that the merchant gave to a list of channels.
     Method(32, NAME);
     SystemName(48, NAME);
+    OperatorName(48, NAME);
     Region(32, NAME);
     Sku(64, VISIBLE);
     /// A promotion's code, which is matched in any letter case.

@@ -175,6 +175,6 @@ pub(crate) fn label(draft: &mut Draft<'_>, order: &Order) {
     draft.set_subject(Some(Subject::Order(order.no.clone())));
     let Purchase { biz_ref, customer_id, customer_email, .. } = &order.purchase;
     for text in [biz_ref, customer_id, customer_email].into_iter().flatten() {
-        draft.put(Label { text: Label::digest(text), order_no: order.no.clone(), created_at: draft.now });
+        draft.put(Label::new(text, &order.no, draft.now));
     }
 }

@@ -48,6 +48,7 @@ pub(crate) fn close(draft: &mut Draft<'_>, key: &CaseKey, why: &str) -> Result<(
             reference: None,
             at: draft.now,
             token: FencingToken(draft.random),
+            operator: None,
         };
         draft.put(Case { resolution: Some(resolution), ..case });
     }

@@ -10,7 +10,13 @@ pub(crate) fn enter_changes(draft: &mut Draft<'_>, before: &Order, after: &Order
     for entry in movements(after, draft.now).into_iter().filter(|entry| !known.contains(entry)) {
         let entry = match draft.assume_absent::<Entry>(&entry.key) {
             // Surplus that becomes the payment, or finds its order, is the same movement and keeps its times.
-            Some(first) => Entry { at: first.at, booked_at: first.booked_at, ..entry },
+            Some(first) => Entry {
+                at: first.at,
+                booked_at: first.booked_at,
+                matched_at: first.matched_at.or(first.order_no.is_none().then_some(draft.now)),
+                accepted_at: first.accepted_at.or((first.kind != entry.kind).then_some(draft.now)),
+                ..entry
+            },
             None if entry.kind == EntryKind::Refund => Entry { at: time_of_refund(draft, &entry)?, ..entry },
             None => entry,
         };
@@ -43,11 +49,14 @@ pub(crate) fn enter_unmatched(draft: &mut Draft<'_>, source: &Source, transfer: 
             booked_at: Some(draft.now),
             system: None,
             sku: None,
+            is_of_basket: false,
+            matched_at: None,
+            accepted_at: None,
         });
     }
 }
 
-fn movements(order: &Order, now: Timestamp) -> Vec<Entry> {
+pub(crate) fn movements(order: &Order, now: Timestamp) -> Vec<Entry> {
     let mut entries = Vec::new();
     let is_test =
         |session: &Session| order.is_test() && order.paying_session().is_some_and(|paid| paid.no == session.no);
@@ -65,6 +74,9 @@ fn movements(order: &Order, now: Timestamp) -> Vec<Entry> {
             booked_at: Some(now),
             system: order.purchase.system.clone(),
             sku: Some(order.purchase.sku.clone()),
+            is_of_basket: order.stored_lines.len() > 1,
+            matched_at: None,
+            accepted_at: None,
         };
         for (attempt, success) in session.attempts.iter().filter_map(|one| Some((&one.reference, one.success()?))) {
             let kind = if order.is_paid_by(session.no, attempt) { EntryKind::Payment } else { EntryKind::Surplus };

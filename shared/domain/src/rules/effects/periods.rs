@@ -27,8 +27,12 @@ pub(crate) fn lacks_credit(subscription: &Subscription, order: &Order, now: Time
     change.is_some_and(|link| held.any(|period| !link.replaces.contains(&period.order_no)))
 }
 
-/// Whether it is a change of plan whose price no longer holds. That was worked out from the unused value at one moment.
-pub(crate) fn is_lapsed_change(draft: &mut Draft<'_>, order: &Order) -> Result<bool, Halt> {
+/// Whether it is a change of plan whose price no longer holds, since that was worked out from the unused value at one
+/// moment. An erased customer's orders have lapsed too, so that no payment revives their subscription.
+pub(crate) fn has_lapsed(draft: &mut Draft<'_>, order: &Order) -> Result<bool, Halt> {
+    if order.billing.is_some() && order.erased_at.is_some() {
+        return Ok(true);
+    }
     let Some(link) = order.billing.as_ref().filter(|link| link.role == OrderRole::Change) else { return Ok(false) };
     Ok(order.closure.is_some() || lacks_credit(&subscriptions::read(draft, &link.subscription_no)?, order, draft.now))
 }

@@ -29,7 +29,8 @@ pub(crate) fn read(draft: &mut Draft<'_>, no: &SubscriptionNo) -> Result<Subscri
 }
 
 pub(crate) fn subscriber(draft: &mut Draft<'_>, purchase: &Purchase) -> Result<Subscriber, Halt> {
-    let key = purchase.customer().ok_or(Refusal::SubscriptionNotFound)?;
+    // A source can still report money for a customer who has been erased. It belongs with no other subscription.
+    let Some(key) = purchase.customer() else { return Ok(Subscriber::new(Digest::of([draft.random.to_be_bytes()]))) };
     Ok(draft.read(&key)?.unwrap_or(Subscriber::new(key)))
 }
 

@@ -21,7 +21,7 @@ use crate::{
 pub fn receive(draft: &mut Draft<'_>, callback: &Event) -> Result<Outcome, Halt> {
     let outcome = apply_once(draft, callback)?;
     // A repeat was a repeat when its order was read, so storing it needs no transaction.
-    if outcome == Outcome::Duplicate && draft.changes_only(&Event::key_of(&callback.key())) {
+    if outcome == Outcome::Duplicate && draft.changed().all(|key| key.kind == Kind::Event) {
         draft.drop_read_checks();
     }
     Ok(outcome)
@@ -122,6 +122,11 @@ fn apply_and_store(draft: &mut Draft<'_>, mut event: Event) -> Result<Outcome, H
         _ => apply(draft, &event)?,
     };
     event.order_no = draft.subject_order_no();
+    // A channel goes on naming a customer whom we have erased.
+    let order = event.order_no.as_ref().map(|order_no| draft.read_unchecked::<Order>(order_no)).transpose()?;
+    if order.flatten().is_some_and(|order| order.erased_at.is_some()) {
+        event.blank();
+    }
     event.state = match &outcome {
         Outcome::Waiting(awaited) => {
             waiting::register_waiter(draft, &event, awaited)?;

@@ -54,7 +54,18 @@ fn book(draft: &mut Draft<'_>, order: &mut Order, payment: &Payment, amount: Mon
             let no = RefundNo::derive(&order.no, "store", reference.as_str());
             ownership::take(draft, &ClaimKey::refund_no(&no), holder.clone())?;
             let (state, started_by) = (RefundState::Reserved, Starter::Channel);
-            Refund { no, session, attempt, reference: None, amount, state, started_by, started_at: draft.now }
+            Refund {
+                no,
+                session,
+                attempt,
+                reference: None,
+                amount,
+                state,
+                started_by,
+                started_at: draft.now,
+                reason: None,
+                operator: None,
+            }
         }
     };
     let reference = refund.reference.get_or_insert(reference);

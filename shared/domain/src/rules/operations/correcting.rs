@@ -121,6 +121,8 @@ pub(super) fn record_refund(
                 state: RefundState::Reserved,
                 started_by: Starter::Channel,
                 started_at: draft.now,
+                reason: None,
+                operator: None,
             }
         }
     };

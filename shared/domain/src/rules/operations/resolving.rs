@@ -50,6 +50,18 @@ pub fn allowed_actions(draft: &mut Draft<'_>, key: &CaseKey) -> Result<(Case, Ve
 /// Tries the action on a copy of the draft. An action that takes an order or a reference from the operator is offered,
 /// and can still be refused for what they enter.
 fn would_succeed(draft: &Draft<'_>, case: &Case, action: Action) -> Result<bool, Halt> {
+    if let (Some(CaseTarget::Transfer(..)), Action::Accept | Action::Attach | Action::Refund) = (&case.matter, action) {
+        return Ok(true);
+    }
+    match resolve(&mut draft.clone(), &trial_request(draft, case, action)) {
+        Ok(_) => Ok(true),
+        Err(Halt::Refused(_)) => Ok(false),
+        Err(unread @ Halt::Unread(_)) => Err(unread),
+    }
+}
+
+/// A request for trying the action out, before the operator has entered anything.
+pub(super) fn trial_request(draft: &Draft<'_>, case: &Case, action: Action) -> Resolve {
     let mut request = Resolve {
         case: case.key.clone(),
         action,
@@ -62,7 +74,6 @@ fn would_succeed(draft: &Draft<'_>, case: &Case, action: Action) -> Result<bool,
     // The case's key stands in for the reference that the operator will give.
     let stand_in = case.key.as_str().parse().ok();
     match (&case.matter, action) {
-        (Some(CaseTarget::Transfer(..)), Action::Accept | Action::Attach | Action::Refund) => return Ok(true),
         (Some(CaseTarget::RefundByHand(_)), Action::Refund) => request.reference = stand_in,
         (_, Action::Record) if case.reason != Reason::DisputeConflict => {
             request.reference = correcting::named_refund(case).map_or(stand_in, |id| id.parse().ok());
@@ -70,11 +81,7 @@ fn would_succeed(draft: &Draft<'_>, case: &Case, action: Action) -> Result<bool,
         }
         _ => {}
     }
-    match resolve(&mut draft.clone(), &request) {
-        Ok(_) => Ok(true),
-        Err(Halt::Refused(_)) => Ok(false),
-        Err(unread @ Halt::Unread(_)) => Err(unread),
-    }
+    request
 }
 
 /// Carries out the operator's action, and closes the case.
@@ -150,7 +157,8 @@ pub fn resolve(draft: &mut Draft<'_>, request: &Resolve) -> Result<Case, Halt> {
         _ => return unfit("this case holds no surplus to accept or refund"),
     }
     let Resolve { action, note, reference, token, .. } = request.clone();
-    case.resolution = Some(Resolution { action, note, reference, at: draft.now, token });
+    case.resolution =
+        Some(Resolution { action, note, reference, at: draft.now, token, operator: draft.operator_name() });
     draft.put(case.clone());
     Ok(case)
 }

@@ -60,8 +60,7 @@ pub(crate) fn add(
         return Ok(cases::hold_surplus(draft, order, no, &first));
     }
     // Nothing is missing, but the order's subscription has no use for the money.
-    let reason =
-        if periods::is_lapsed_change(draft, order)? { Reason::PaidAfterCancel } else { Reason::DuplicatePayment };
+    let reason = if periods::has_lapsed(draft, order)? { Reason::PaidAfterCancel } else { Reason::DuplicatePayment };
     Ok(cases::hold_surplus_as(draft, reason, &order[no], &first))
 }
 

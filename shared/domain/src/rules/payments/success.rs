@@ -21,9 +21,8 @@ pub(crate) fn apply_success(
     let claim = ClaimKey::attempt(&order[no].source.channel, attempt);
 
     let rival = if order.payment.is_none() { periods::rival(draft, order)? } else { None };
-    let is_lapsed_change = order.payment.is_none() && periods::is_lapsed_change(draft, order)?;
-    let surplus =
-        surplus_reason(order, no, success, is_lapsed_change).or(rival.as_ref().map(|_| Reason::DuplicatePayment));
+    let has_lapsed = order.payment.is_none() && periods::has_lapsed(draft, order)?;
+    let surplus = surplus_reason(order, no, success, has_lapsed).or(rival.as_ref().map(|_| Reason::DuplicatePayment));
     let evidence = evidence.with_any("other_subscription_no", rival.as_ref());
     let is_surplus = surplus.is_some() && !order.is_paid_by(no, attempt);
     if let Some(stored) = order[no].attempt_mut(attempt).filter(|_| is_surplus) {
@@ -75,14 +74,14 @@ pub(crate) fn apply_success(
 
 /// Whether the order's subscription has no use for a payment, although the order has not been canceled.
 pub(crate) fn is_unwanted(draft: &mut Draft<'_>, order: &Order) -> Result<bool, Halt> {
-    Ok(periods::is_lapsed_change(draft, order)? || periods::rival(draft, order)?.is_some())
+    Ok(periods::has_lapsed(draft, order)? || periods::rival(draft, order)?.is_some())
 }
 
 /// Why a success cannot pay the order, if it cannot. The first reason is a double payment.
-fn surplus_reason(order: &Order, no: SessionNo, success: &Success, is_lapsed_change: bool) -> Option<Reason> {
+fn surplus_reason(order: &Order, no: SessionNo, success: &Success, has_lapsed: bool) -> Option<Reason> {
     if order.payment.is_some() {
         Some(Reason::DuplicatePayment)
-    } else if order.status() == OrderStatus::Canceled || is_lapsed_change {
+    } else if order.status() == OrderStatus::Canceled || has_lapsed {
         Some(Reason::PaidAfterCancel)
     } else if !success.covers(order[no].price) {
         Some(Reason::AmountMismatch)

@@ -125,8 +125,7 @@ fn register(
     let obstacle = attempts::register(draft, order, no, &attempt, Folded::Restore, &evidence)?;
     // A chain cannot be asked which attempt is current, so the latest transfer is.
     order[no].confirmed = Some(attempt);
-    let text = Label::digest(transfer.transaction.as_str());
-    draft.put(Label { text, order_no: order.no.clone(), created_at: transfer.at });
+    draft.put(Label::new(transfer.transaction.as_str(), &order.no, transfer.at));
     Ok(obstacle)
 }
 

@@ -80,13 +80,19 @@ fn look_up(draft: &mut Draft<'_>, check: &mut Reconciliation, batch: u32, row: &
         }
         (None, _) => false,
     };
-    if is_theirs || stated.is_some_and(|stated| stated.run == check.run) {
+    if is_theirs || stated.as_ref().is_some_and(|stated| stated.run == check.run) {
         check.tally.skipped += 1;
         return Ok(());
     }
     draft.set_subject(entry.as_ref().and_then(|entry| entry.order_no.clone()).map(Subject::Order));
     let asked = count_if_booked(draft, check, row, entry, Pass::First)? == InBooks::No;
-    draft.put(StatementMatch { key, day: check.day, run: check.run, asked, fee: row.fee.clone() });
+    // A bounced refund is listed again with no fee, which does not undo the first.
+    let (fee, fee_known_at) =
+        match stated.filter(|stated| stated.fee.is_some() && (stated.day != check.day || stated.fee == row.fee)) {
+            Some(stated) => (stated.fee, stated.fee_known_at),
+            None => (row.fee.clone(), row.fee.is_some().then_some(draft.now)),
+        };
+    draft.put(StatementMatch { key, day: check.day, run: check.run, asked, fee, fee_known_at });
     // The channel is also asked about a booked refund that is unsettled, because it may have bounced.
     if asked || matches!(row.what, MovementKind::Refund { settled: false, .. }) {
         repairs::ask(draft, &source, row)?;

@@ -127,6 +127,7 @@ fn begin(
             .cloned()
             .collect(),
         had_no_statement: false,
+        balance: None,
         was_read: earlier.as_ref().is_some_and(|earlier| earlier.was_read),
     };
     // Our own run means that the commit went through and only the reply was lost.
@@ -153,7 +154,21 @@ pub(crate) fn if_unchanged(draft: &mut Draft<'_>, seen: &Reconciliation) -> Resu
 
 /// Records that a part of the statement has been stored. `next` is the channel's cursor, if there is more.
 pub fn fetched(draft: &mut Draft<'_>, seen: &Reconciliation, part: Uploaded, next: Option<&str>) -> Result<(), Halt> {
+    fetched_with_balance(draft, seen, part, None, next)
+}
+
+/// The same, with what that part shows of the merchant's balance.
+pub fn fetched_with_balance(
+    draft: &mut Draft<'_>,
+    seen: &Reconciliation,
+    part: Uploaded,
+    balance: Option<&Balance>,
+    next: Option<&str>,
+) -> Result<(), Halt> {
     let Some(mut check) = if_unchanged(draft, seen)? else { return Ok(()) };
+    if let Some(balance) = balance {
+        check.balance.get_or_insert_default().merge_part(balance);
+    }
     check.batches += part.batches;
     check.tally.rows += part.rows;
     check.phase = next.map_or(Phase::Matching(0, 0), |next| Phase::Fetching(Some(next.to_owned())));

@@ -53,6 +53,8 @@ pub(crate) fn apply_event(draft: &mut Draft<'_>, event: &Event, fact: &RefundFac
         state: RefundState::Reserved,
         started_by: Starter::Channel,
         started_at: draft.now,
+        reason: None,
+        operator: None,
     };
     ownership::take(draft, &claim, Holder::Ours(order.no.clone(), no))?;
     ownership::take(draft, &ClaimKey::refund_no(&refund.no), Holder::Ours(order.no.clone(), no))?;

@@ -56,10 +56,14 @@ pub fn request(draft: &mut Draft<'_>, caller: &Caller, request: &RefundRequest) 
         }
         None => {
             let start = Start { no, session, attempt, minor, by, reason: request.reason.clone() };
+            if request.system.is_some() {
+                draft.put(Label::new(&request.biz_ref, &order.no, order.created_at));
+            }
             reserve(draft, &mut order, start)?
         }
     };
-    idempotency::remember(draft, caller, RequestResult::Refund(refund.clone()), None);
+    // The reason may name the customer, and erasing them would not find this copy.
+    idempotency::remember(draft, caller, RequestResult::Refund(Refund { reason: None, ..refund.clone() }), None);
     saving::save(draft, order).map(|()| refund)
 }
 
@@ -97,6 +101,7 @@ pub(crate) fn reserve(draft: &mut Draft<'_>, order: &mut Order, start: Start) ->
     if is_at_store && amount != left {
         return Err(Refusal::RefundNotAllowed("the store refunds only a whole order: leave out the amount").into());
     }
+    draft.operator.iter().try_for_each(|operator| check_limit(operator, order, amount))?;
 
     draft.note(Ruling::RefundReserved);
     let refund = Refund {
@@ -108,6 +113,8 @@ pub(crate) fn reserve(draft: &mut Draft<'_>, order: &mut Order, start: Start) ->
         state: RefundState::Reserved,
         started_by: by,
         started_at: draft.now,
+        reason: reason.clone(),
+        operator: draft.operator_name(),
     };
     ownership::take(draft, &ClaimKey::refund_no(&refund.no), Holder::Ours(order.no.clone(), session))?;
     if traits.sends_refunds {
@@ -119,6 +126,16 @@ pub(crate) fn reserve(draft: &mut Draft<'_>, order: &mut Order, start: Start) ->
     }
     order.refunds.push(refund.clone());
     Ok(refund)
+}
+
+/// The limit is on the whole order, so that several small refunds cannot pass it.
+fn check_limit(operator: &Operator, order: &Order, amount: Money) -> Result<(), Refusal> {
+    let Some(limits) = &operator.max_refund else { return Ok(()) };
+    let currency = amount.currency();
+    let limit = Money::find(limits, currency).ok_or(Refusal::NoRefundsIn(currency))?;
+    let counts = |refund: &&Refund| !refund.has_failed() && refund.amount.currency() == currency;
+    let earlier: u64 = order.refunds.iter().filter(counts).map(|refund| refund.amount.minor()).sum();
+    if earlier + amount.minor() > limit.minor() { Err(Refusal::OverRefundLimit(limit)) } else { Ok(()) }
 }
 
 /// The refund with this number, if it has no result yet.
