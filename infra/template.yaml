@@ -270,6 +270,8 @@ Resources:
       FunctionName: !Sub ${AWS::StackName}-admin
       CodeUri: ..
       Role: !GetAtt AdminRole.Arn
+      # Lambda gives a whole core at this size, which a month's report needs. The function seldom runs.
+      MemorySize: 1769
 
   WorkerRole:
     Type: AWS::IAM::Role
@@ -486,7 +488,7 @@ Resources:
     Type: AWS::ApiGatewayV2::Route
     Properties:
       ApiId: !Ref Api
-      RouteKey: GET /admin
+      RouteKey: ANY /admin
       Target: !Sub integrations/${AdminIntegration}
 
   ConsoleRoute:
@@ -734,6 +736,7 @@ Resources:
         {"widgets": [
           {"type": "metric", "width": 8, "properties": {"title": "Payments and failures", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
             ["paylatch", "Payments", "Stack", "${AWS::StackName}"],
+            ["paylatch", "WrongSignIns", "Stack", "${AWS::StackName}"],
             ["paylatch", "RejectedCallbacks", "Stack", "${AWS::StackName}"],
             ["paylatch", "FailedCalls", "Stack", "${AWS::StackName}"]]}},
           {"type": "metric", "width": 8, "properties": {"title": "Needs a person", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [

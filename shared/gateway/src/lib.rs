@@ -25,6 +25,11 @@ pub use runtime::{
     gateway::Gateway,
 };
 pub use usecases::{
-    callbacks::CallbackError, catalogue::stock, checkout::Opening, codes::Issued, outages::missing_accounts,
-    reconciliation::keep_daily, sweep::Swept,
+    callbacks::CallbackError,
+    catalogue::{preview_from_file, stock, stock_from_file},
+    checkout::Opening,
+    codes::Issued,
+    outages::missing_accounts,
+    reconciliation::keep_daily,
+    sweep::Swept,
 };

@@ -9,7 +9,6 @@ use serde_json::value::RawValue;
 
 use super::{Line, Time, requests::PutPrice, views::Amount};
 
-/// One commit holds them all.
 pub const MAX_PROMOTIONS_PER_REQUEST: usize = 100;
 
 #[derive(Deserialize, JsonSchema)]

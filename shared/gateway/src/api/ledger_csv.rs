@@ -68,6 +68,14 @@ impl<W: Write> LedgerCsv<W> {
     }
 }
 
+impl LedgerCsv<Vec<u8>> {
+    /// The file so far.
+    pub fn written(&mut self) -> &[u8] {
+        self.writer.flush().expect("memory can always be written to");
+        self.writer.get_ref()
+    }
+}
+
 pub fn in_utc(rows: &[LedgerRow]) -> Vec<u8> {
     let mut bytes = Vec::new();
     let written = LedgerCsv::begin(&mut bytes, TimeZone::UTC).and_then(|mut csv| {

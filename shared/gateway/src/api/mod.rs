@@ -5,9 +5,11 @@ pub mod codes;
 pub mod ledger_csv;
 pub mod operator;
 pub mod owner;
+pub mod product_csv;
 pub mod purchases;
 pub mod requests;
 pub mod subscriptions;
+pub mod team;
 pub mod views;
 pub(crate) mod webhooks;
 

@@ -277,8 +277,13 @@ pub struct ListFilter {
     /// By default, 50.
     #[schemars(range(min = 1, max = 200))]
     pub limit: Option<usize>,
-    /// For orders and subscriptions: the number of one, an order's `biz_ref`, customer id or email, or any id of a channel's.
+    /// For orders and subscriptions: the number of one, an order's `biz_ref`, customer id, email or sku, or any id of a
+    /// channel's or a webhook's.
     pub q: Option<String>,
+    /// For tasks, such as `deliver`.
+    pub kind: Option<String>,
+    /// For tasks: the business system of their order or subscription.
+    pub system: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -294,6 +299,8 @@ pub struct LedgerFilter {
     pub limit: Option<usize>,
     /// With `csv`, the next cursor is in the header `X-Next-Cursor`.
     pub format: Option<LedgerFormat>,
+    /// Gives the rows as they were at this time, to reproduce an earlier export.
+    pub as_of: Option<Time>,
 }
 
 #[derive(PartialEq, Deserialize, JsonSchema)]

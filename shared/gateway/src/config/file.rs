@@ -7,7 +7,7 @@ use paylatch_domain::model::*;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{PayPage, amounts::Amounts, billing::BillingFile, product::ProductFile};
+use super::{PayPage, Zone, amounts::Amounts, billing::BillingFile, operators::OperatorFile, product::ProductFile};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -18,6 +18,8 @@ pub(super) struct ConfigFile {
     pub allow_unsigned_orders: bool,
     pub allowed_origins: Vec<String>,
     pub admin_token: Option<Secrets>,
+    pub operators: Vec<OperatorFile>,
+    pub time_zone: Zone,
     pub timing: TimingFile,
     pub billing: BillingFile,
     pub methods: BTreeMap<Method, Vec<Method>>,
@@ -38,6 +40,8 @@ impl Default for ConfigFile {
             allow_unsigned_orders: false,
             allowed_origins: Vec::new(),
             admin_token: None,
+            operators: Vec::new(),
+            time_zone: Zone::default(),
             timing: TimingFile::default(),
             billing: BillingFile::default(),
             methods: BTreeMap::new(),

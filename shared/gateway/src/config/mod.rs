@@ -5,9 +5,11 @@ mod amounts;
 mod billing;
 mod document;
 mod file;
+mod operators;
 mod pay_page;
 mod product;
 mod webhook_key;
+mod zone;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -23,12 +25,13 @@ pub use paylatch_channels::transport::settings::{Endpoint, Invalid, Secrets, is_
 pub(crate) use self::webhook_key::standard_key;
 pub use self::{
     file::{Ack, AlertFormat, Alerts, System},
+    operators::Credential,
     pay_page::{MethodLabel, PayPage},
+    zone::Zone,
 };
 
 /// API Gateway gives a request 30 seconds, and opening a session must fit in them.
 const MAX_DEPLOYED_HTTP_TIMEOUT: Duration = Duration::from_secs(20);
-const MIN_API_KEY_CHARS: usize = 24;
 
 pub struct Config {
     pub policy: Policy,
@@ -37,6 +40,10 @@ pub struct Config {
     pub allow_unsigned_orders: bool,
     pub allowed_origins: Vec<String>,
     pub admin_token: Option<Secrets>,
+    /// With `admin`, if there is an `admin_token`.
+    pub operators: Vec<Credential>,
+    /// For the console, and by default for a report.
+    pub time_zone: Zone,
     pub sweep_every: Duration,
     pub products: Vec<Product>,
     pub systems: Vec<System>,
@@ -58,7 +65,10 @@ impl Config {
         let built = each("accounts", file.accounts, account::build)?;
         account::check_pools(built.iter().map(|(account, _)| account))?;
         let systems = each("systems", file.systems, |system| signing_keys(&system.secret).map(|()| system))?;
-        check_api_keys(&systems, file.admin_token.as_ref())?;
+        distinct("operators", "name", file.operators.iter().map(|operator| operator.name.as_str()))?;
+        let admin = file.admin_token.clone().map(Credential::of_admin);
+        let operators = each("operators", file.operators, |operator| operator.read(admin.as_ref()))?;
+        check_tokens(&systems, &operators, file.admin_token.as_ref())?;
         file.alerts.secret.iter().try_for_each(signing_keys).map_err(|invalid| invalid.within("alerts"))?;
         if [file.alerts.desk_format, file.alerts.pager_format].contains(&AlertFormat::Pagerduty)
             && file.alerts.routing_key.is_none()
@@ -104,6 +114,8 @@ impl Config {
             allow_unsigned_orders: file.allow_unsigned_orders,
             allowed_origins: each("allowed_origins", file.allowed_origins, allowed_origin)?,
             admin_token: file.admin_token,
+            operators: admin.into_iter().chain(operators).collect(),
+            time_zone: file.time_zone,
             sweep_every: file.timing.sweep_every(),
             products: Vec::new(),
             systems,
@@ -130,6 +142,27 @@ impl Config {
             }
         }
         Ok(())
+    }
+
+    /// A warning for each operator whose token could be guessed.
+    pub fn weak_tokens(&self) -> Vec<String> {
+        let warning = |Credential { operator, .. }: &Credential| {
+            let whose = match operator.name.as_str() {
+                "admin" if self.admin_token.is_some() => "admin_token".to_owned(),
+                name => format!("the token of {name}"),
+            };
+            format!("{whose} is short or repetitive, and could be guessed: make one with `openssl rand -hex 24`")
+        };
+        self.operators.iter().filter(|one| one.tokens.iter().any(operators::is_weak)).map(warning).collect()
+    }
+
+    /// The currencies that an enabled account takes.
+    pub fn currencies(&self) -> Vec<Currency> {
+        let enabled = self.policy.accounts.iter().filter(|one| one.enabled);
+        let mut currencies: Vec<_> = enabled.flat_map(|one| one.currencies.iter().copied()).collect();
+        currencies.sort_by_key(|currency| currency.code());
+        currencies.dedup();
+        currencies
     }
 
     /// Whether every account that takes the price's currency can charge exactly that.
@@ -199,20 +232,23 @@ fn distinct<'a>(list: &str, key: &str, values: impl Iterator<Item = &'a str>) ->
     Ok(())
 }
 
-/// A key names its system, so no two systems may share one. The error must not show it.
-fn check_api_keys(systems: &[System], admin_token: Option<&Secrets>) -> Result<(), Invalid> {
+/// A key names its system and a token its operator, so no two may share one. The error must not show it.
+fn check_tokens(systems: &[System], operators: &[Credential], admin_token: Option<&Secrets>) -> Result<(), Invalid> {
     let mut seen: Vec<_> = admin_token.iter().flat_map(|tokens| tokens.iter()).collect();
-    for (index, system) in systems.iter().enumerate() {
-        for key in system.api_key.iter().flat_map(Secrets::iter) {
-            let problem = if key.len() < MIN_API_KEY_CHARS || !key.bytes().all(|byte| byte.is_ascii_graphic()) {
-                "must be at least 24 ASCII characters with no space: try `openssl rand -hex 24`"
-            } else if seen.contains(&key) {
-                "is also another key, or the admin_token: give each its own"
-            } else {
-                seen.push(key);
-                continue;
-            };
-            return Err(Invalid::new(format!("systems[{index}].api_key"), problem));
+    let keys = (0..).zip(systems).map(|(index, system)| (format!("systems[{index}].api_key"), system.api_key.as_ref()));
+    let tokens = (0..).zip(operators).map(|(index, one)| (format!("operators[{index}].token"), Some(&one.tokens)));
+    for (place, secrets) in keys.chain(tokens) {
+        for secret in secrets.into_iter().flat_map(Secrets::iter) {
+            let problem =
+                if secret.len() < operators::MIN_TOKEN_CHARS || !secret.bytes().all(|byte| byte.is_ascii_graphic()) {
+                    "must be at least 24 ASCII characters with no space: try `openssl rand -hex 24`"
+                } else if seen.contains(&secret) {
+                    "is also another key, or the admin_token: give each its own"
+                } else {
+                    seen.push(secret);
+                    continue;
+                };
+            return Err(Invalid::new(place, problem));
         }
     }
     Ok(())

@@ -2,13 +2,19 @@
 
 use paylatch_domain::{
     model::*,
-    rules::{operations::resolving::Resolve, refunds::requested::RefundRequest},
+    rules::{
+        operations::{identity::Customer, resolving::Resolve},
+        refunds::requested::RefundRequest,
+    },
 };
 
 use super::web::ApiError;
 use crate::{
     Gateway,
-    api::requests::{CreateRefund, DismissTask, MAX_NOTE_CHARS, ResolveCase, RetryTasks},
+    api::{
+        requests::{CreateRefund, DismissTask, MAX_NOTE_CHARS, ResolveCase, RetryTasks},
+        team::EraseCustomer,
+    },
 };
 
 impl CreateRefund {
@@ -79,7 +85,18 @@ impl RetryTasks {
     }
 }
 
-fn check_note(note: &str) -> Result<(), ApiError> {
+impl EraseCustomer {
+    pub fn customer(&self) -> Result<Customer, ApiError> {
+        check_note(&self.note)?;
+        match (&self.email, &self.customer_id, &self.system) {
+            (Some(email), None, None) => Ok(Customer::Email(email.0.clone())),
+            (None, Some(id), Some(system)) => Ok(Customer::Id(system.clone(), id.0.clone())),
+            _ => Err(ApiError::bad_request("give either email, or customer_id with system")),
+        }
+    }
+}
+
+pub fn check_note(note: &str) -> Result<(), ApiError> {
     if note.trim().is_empty() || note.chars().count() > MAX_NOTE_CHARS {
         return Err(ApiError::bad_request("note: must say why, in 1 to 2000 characters"));
     }

@@ -64,6 +64,7 @@ fn meaning(status: u16) -> &'static str {
     match status {
         400 => "The request is malformed. The message names the field",
         401 => "The key, the signature or the token is missing or wrong",
+        403 => "The operator's role or limit does not allow this",
         404 => "Nothing has this number or key",
         409 => "It is in a state that does not allow this",
         413 => "The body is too large",

@@ -37,6 +37,7 @@ impl Gateway {
         Ok(SetupView {
             public_url: config.public_url.as_ref().map(|url| url.url().to_string()),
             accounts: policy.accounts.iter().map(account).collect(),
+            currencies: config.currencies(),
             systems: config.systems.iter().map(|system| system.name.clone()).collect(),
             has_desk: policy.has_desk,
             has_pager: policy.has_pager,

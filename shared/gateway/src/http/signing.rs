@@ -7,7 +7,7 @@ use paylatch_channels::transport::{
 };
 use paylatch_domain::model::*;
 
-use crate::{config::Config, outbound::signatures::sign};
+use crate::{config::Config, outbound::signatures::sign, runtime::metrics::Metric};
 
 pub use paylatch_channels::transport::signature::same;
 
@@ -72,7 +72,18 @@ pub fn key_holder<'a>(config: &'a Config, given: &str) -> Option<&'a SystemName>
 }
 
 pub fn is_operator(config: &Config, headers: &HeaderMap) -> bool {
-    bearer(headers).is_some_and(|given| admin_token(config, given).is_some())
+    bearer(headers).is_some_and(|given| operator(config, given).is_some())
+}
+
+/// The operator who has this token.
+pub fn operator<'a>(config: &'a Config, given: &str) -> Option<&'a Operator> {
+    config.operators.iter().find(|one| find_secret(Some(&one.tokens), given).is_some()).map(|one| &one.operator)
+}
+
+/// Logs and counts a token that no operator has. `place` is `api` or `console`.
+pub fn note_wrong_token(place: &'static str) {
+    tracing::warn!(place, "wrong sign-in");
+    Metric::WrongSignIns.count();
 }
 
 /// The configured token that equals `given`.

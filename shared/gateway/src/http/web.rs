@@ -119,6 +119,7 @@ impl From<Refusal> for ApiError {
             | OddTotal { .. }
             | RefundCurrency(_) => StatusCode::BAD_REQUEST,
             NonceUsed | AnotherSystems => StatusCode::UNAUTHORIZED,
+            OverRefundLimit(_) | NoRefundsIn(_) => StatusCode::FORBIDDEN,
             ProductNotFound | OrderNotFound | RefundNotFound | CaseNotFound | TaskNotFound | ReconciliationNotFound => {
                 StatusCode::NOT_FOUND
             }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use paylatch_channels::transport::http::Http;
-use paylatch_domain::model::Timestamp;
+use paylatch_domain::model::{Operator, Timestamp};
 use paylatch_store::{Queue, Table};
 use reqwest::Certificate;
 
@@ -21,6 +21,9 @@ pub struct Gateway {
     pub(crate) round_robin: Arc<RoundRobin>,
     pub(crate) suspects: Arc<Suspects>,
     pub(crate) products: Arc<ProductCache>,
+    /// In whose name it acts, and why.
+    pub(crate) operator: Option<Arc<Operator>>,
+    pub(crate) note: Option<Arc<str>>,
 }
 
 impl Gateway {
@@ -42,6 +45,8 @@ impl Gateway {
             round_robin: Arc::new(RoundRobin::new()),
             suspects: Arc::default(),
             products: Arc::default(),
+            operator: None,
+            note: None,
         }
     }
 

@@ -23,6 +23,8 @@ pub enum Metric {
     RejectedCallbacks,
     /// Failed calls to a channel or a receiver.
     FailedCalls,
+    /// Tokens that no operator has, at the console or the operator API.
+    WrongSignIns,
 }
 
 pub fn line(stack: &str, now: Timestamp, values: &[(Metric, u64)]) -> Value {

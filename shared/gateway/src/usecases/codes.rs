@@ -9,6 +9,7 @@ use paylatch_domain::{
     },
 };
 
+use super::acting::{MAX_AUDITED_ITEMS, listed};
 use crate::{Error, Gateway};
 
 /// What came of asking for a batch.
@@ -20,7 +21,11 @@ pub struct Issued {
 
 impl Gateway {
     pub async fn put_promotions(&self, promotions: &[Promotion]) -> Result<(), Error> {
-        self.transact(|draft| promotions::put(draft, promotions)).await
+        for some in promotions.chunks(MAX_AUDITED_ITEMS) {
+            let deed = self.deed(AuditAction::PutPromotions, listed(some.iter().map(|one| one.code.as_str())));
+            self.act(&deed, |draft| promotions::put(draft, some)).await?;
+        }
+        Ok(())
     }
 
     pub async fn promotion(&self, code: &PromotionCode) -> Result<Option<Promotion>, Error> {
@@ -49,7 +54,8 @@ impl Gateway {
         for share in codes.chunks(CODES_PER_COMMIT) {
             self.transact(|draft| redemption::store_codes(draft, &batch.no, share)).await?;
         }
-        let batch_no = self.transact(|draft| redemption::open_batch(draft, caller, batch)).await?;
+        let deed = self.deed(AuditAction::CreateCodes, &batch.no).because(batch.note.as_deref());
+        let batch_no = self.act(&deed, |draft| redemption::open_batch(draft, caller, batch)).await?;
         Ok(Issued { codes: (batch_no == batch.no).then_some(codes), batch_no })
     }
 
@@ -58,7 +64,7 @@ impl Gateway {
     }
 
     pub async fn revoke_codes(&self, batch_no: &BatchNo) -> Result<CodeBatch, Error> {
-        self.transact(|draft| redemption::revoke(draft, batch_no)).await
+        self.act(&self.deed(AuditAction::RevokeCodes, batch_no), |draft| redemption::revoke(draft, batch_no)).await
     }
 
     pub async fn redeem(&self, caller: &Caller, redemption: &Redemption) -> Result<Order, Error> {

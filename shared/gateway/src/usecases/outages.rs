@@ -69,7 +69,7 @@ impl Gateway {
 
     /// Queues a pass that runs every waiting or failed task of the target, and gives the task that makes the pass.
     pub async fn retry_all(&self, target: &Target) -> Result<Task, Error> {
-        self.transact(|draft| resuming::retry_all(draft, target)).await
+        self.act(&self.deed(AuditAction::RetryAll, target), |draft| resuming::retry_all(draft, target)).await
     }
 
     /// Resumes tasks for as long as there is time. Gives the cursor to continue from, unless the pass is finished.

@@ -19,7 +19,7 @@ const MAX_SUBSCRIPTIONS: usize = 50_000;
 pub const CHURN_DAYS: u32 = 30;
 
 pub struct Overview {
-    /// The midnight, in UTC, at which the first day starts.
+    /// The midnight, in the config's time zone, at which the first day starts.
     pub first_day: Timestamp,
     pub figures: Vec<Figure>,
     /// False if the later days are missing from `figures`.
@@ -32,6 +32,8 @@ pub struct Overview {
     pub waiting_events: Backlog,
     pub oldest_tasks: Vec<Item>,
     pub subscriptions: Subscriptions,
+    /// By their deadlines.
+    pub open_disputes: Vec<(Order, Dispute)>,
 }
 
 pub struct Subscriptions {
@@ -62,8 +64,8 @@ pub struct Backlog {
 impl Gateway {
     pub async fn overview(&self) -> Result<Overview, Error> {
         let now = self.now();
-        let today = Day::of(now, 0).times(0).start;
-        let days = today - (OVERVIEW_DAYS - 1) * DAY..today + DAY;
+        let today = self.config.time_zone.day_of(now);
+        let days = self.config.time_zone.times(today.plus(1 - i64::from(OVERVIEW_DAYS)), today);
         let figures = async { Ok::<_, Error>(self.table.figures(&days, MAX_FIGURES).await?) };
         let (
             (figures, figures_are_whole),
@@ -73,6 +75,7 @@ impl Gateway {
             waiting_events,
             oldest_tasks,
             subscriptions,
+            mut open_disputes,
         ) = try_join!(
             figures,
             self.success_rate(now),
@@ -81,7 +84,9 @@ impl Gateway {
             self.backlog(Kind::Event, "pending"),
             self.oldest_tasks(),
             self.subscription_figures(now),
+            Box::pin(self.disputes()),
         )?;
+        open_disputes.retain(|(_, dispute)| dispute.outcome.is_none());
         Ok(Overview {
             first_day: days.start,
             figures,
@@ -92,6 +97,7 @@ impl Gateway {
             waiting_events,
             oldest_tasks,
             subscriptions,
+            open_disputes,
         })
     }
 

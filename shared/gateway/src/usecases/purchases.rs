@@ -140,6 +140,6 @@ impl Gateway {
     }
 
     pub async fn assign_purchase(&self, key: &MirrorKey, owner: &Owner) -> Result<Mirror, Error> {
-        self.transact(|draft| assigning::assign(draft, key, owner)).await
+        self.act(&self.deed(AuditAction::AssignPurchase, key), |draft| assigning::assign(draft, key, owner)).await
     }
 }

@@ -43,7 +43,8 @@ impl Gateway {
         run: FencingToken,
         uploaded: Option<Uploaded>,
     ) -> Result<Reconciliation, Error> {
-        self.transact(|draft| run::start(draft, account, day, run, uploaded)).await
+        let deed = self.deed(AuditAction::Reconcile, Reconciliation::id(account, day));
+        self.act(&deed, |draft| run::start(draft, account, day, run, uploaded)).await
     }
 
     pub async fn store_rows(&self, run: FencingToken, first_batch: u32, rows: &[Movement]) -> Result<(), Error> {
@@ -76,16 +77,14 @@ impl Gateway {
 
     /// How many of the cases that the reconciliation lists have been resolved.
     pub async fn resolved_findings(&self, check: &Reconciliation) -> Result<usize, Error> {
-        let cases = check.findings.iter().filter_map(|finding| finding.case.as_ref());
-        let cases = self.table.get_many(&cases.map(|(_, key)| Case::key_of(key)).collect::<Vec<_>>()).await?;
-        Ok(cases.iter().filter_map(Case::within).filter(|case| case.resolution.is_some()).count())
+        Ok(self.cases_of(check).await?.iter().filter(|case| case.resolution.is_some()).count())
     }
 
-    /// The fees that statements have given for these entries.
-    pub async fn fees(&self, entries: &[&Entry]) -> Result<Vec<Option<Fee>>, Error> {
-        let keys: Vec<_> = entries.iter().map(|entry| StatementMatch::key_of(&entry.key)).collect();
-        let stated = self.table.snapshot(&keys).await?;
-        Ok(keys.iter().map(|key| StatementMatch::within(&stated.get(key)?.as_ref()?.item)?.fee.clone()).collect())
+    /// The cases that the reconciliation lists.
+    pub async fn cases_of(&self, check: &Reconciliation) -> Result<Vec<Case>, Error> {
+        let cases = check.findings.iter().filter_map(|finding| finding.case.as_ref());
+        let cases = self.table.get_many(&cases.map(|(_, key)| Case::key_of(key)).collect::<Vec<_>>()).await?;
+        Ok(cases.iter().filter_map(Case::within).cloned().collect())
     }
 
     pub(crate) async fn continue_reconciliation(&self, id: &DayKey, hops: u8) -> Result<(), Failure> {

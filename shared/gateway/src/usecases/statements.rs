@@ -6,6 +6,7 @@ use paylatch_channels::statements::{
     sheet::SheetError,
 };
 use paylatch_domain::{
+    Draft,
     model::*,
     rules::reconciliation::run::{self, Uploaded},
 };
@@ -21,22 +22,29 @@ const ASK_AGAIN_AFTER_DAYS: [i64; 6] = [1, 3, 7, 14, 30, 60];
 /// How many ledger entries are read at once for that. They include other accounts'.
 const ENTRIES_PER_PART: usize = 20;
 
+struct StoredPart {
+    rows: Uploaded,
+    balance: Option<Balance>,
+    next: Option<String>,
+}
+
 impl Gateway {
     pub(crate) async fn fetch_part(&self, check: &Reconciliation, place: Option<&str>) -> Result<(), Failure> {
         match self.store_part(check, place).await {
-            Ok((part, next)) => Ok(self.transact(|draft| run::fetched(draft, check, part, next.as_deref())).await?),
+            Ok(StoredPart { rows, balance, next }) => {
+                let rule = |draft: &mut Draft<'_>| {
+                    run::fetched_with_balance(draft, check, rows, balance.as_ref(), next.as_deref())
+                };
+                Ok(self.transact(rule).await?)
+            }
             Err(Unfetched::Refused(SheetError(cause))) => Ok(self.refuse(check, &cause).await?),
             Err(Unfetched::Absent) => Ok(self.transact(|draft| run::note_no_statement(draft, check)).await?),
             Err(Unfetched::Failed(failure)) => Err(failure),
         }
     }
 
-    async fn store_part(
-        &self,
-        check: &Reconciliation,
-        place: Option<&str>,
-    ) -> Result<(Uploaded, Option<String>), Unfetched> {
-        let Part { mut rows, next } = match self.config.channel(&check.source)?.statements() {
+    async fn store_part(&self, check: &Reconciliation, place: Option<&str>) -> Result<StoredPart, Unfetched> {
+        let Part { mut rows, next, balance } = match self.config.channel(&check.source)?.statements() {
             Some(statements) => statements.fetch(&self.http, check.day, place).await?,
             None => self.list_orders(check, place).await?,
         };
@@ -45,7 +53,7 @@ impl Gateway {
             let some: Vec<_> =
                 rows.by_ref().take(ROWS_PER_COMMIT).collect::<Result<_, _>>().map_err(Unfetched::Refused)?;
             if some.is_empty() {
-                return Ok((stored, next));
+                return Ok(StoredPart { rows: stored, balance, next });
             }
             self.store_rows(check.run, check.batches + stored.batches, &some).await?;
             stored = Uploaded {

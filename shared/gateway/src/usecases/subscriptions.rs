@@ -70,8 +70,8 @@ impl Gateway {
             .iter()
             .filter_map(Order::within)
             .filter_map(|order| Some(order.billing.as_ref()?.subscription_no.clone()));
-        let nos: BTreeSet<_> =
-            text.trim().parse().ok().filter(|_| cursor.is_none()).into_iter().chain(linked).collect();
+        let named = orders.items.iter().filter_map(Subscription::within).map(|subscription| subscription.no.clone());
+        let nos: BTreeSet<_> = named.chain(linked).collect();
         let items = self.table.get_many(&nos.iter().map(Subscription::key_of).collect::<Vec<_>>()).await?;
         Ok(Page { items, ..orders })
     }
@@ -87,7 +87,8 @@ impl Gateway {
         system: Option<&SystemName>,
         when: When,
     ) -> Result<Subscription, Error> {
-        let canceled = self.transact(|draft| ending::cancel(draft, no, system, when)).await;
+        let deed = self.deed(AuditAction::CancelSubscription, no).of(Subject::Subscription(no.clone()));
+        let canceled = self.act(&deed, |draft| ending::cancel(draft, no, system, when)).await;
         let canceled = if system.is_some() { self.with_manage_url(no, canceled).await? } else { canceled? };
         let Some(mirrored) = &canceled.mirror else { return Ok(canceled) };
         self.wait_for_cancel(mirrored).await?;
@@ -120,7 +121,8 @@ impl Gateway {
         reference: &str,
     ) -> Result<Subscription, Error> {
         let order_no = self.order_no_once(no, &format!("free {reference}"));
-        self.transact(|draft| gifts::give_free_time(draft, no, length, &order_no)).await
+        let deed = self.deed(AuditAction::GiveFreeDays, no).of(Subject::Subscription(no.clone()));
+        self.act(&deed, |draft| gifts::give_free_time(draft, no, length, &order_no)).await
     }
 
     /// Makes the order on whose pay page the buyer saves another card.

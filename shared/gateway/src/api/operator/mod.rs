@@ -104,12 +104,19 @@ pub struct ResolutionView {
     pub note: String,
     pub reference: Option<RefundRef>,
     pub at: Time,
+    /// Null if the case closed itself.
+    pub operator: Option<OperatorName>,
 }
 
 impl From<&Case> for CaseView {
     fn from(case: &Case) -> Self {
-        let resolution =
-            |Resolution { action, note, reference, at, .. }| ResolutionView { action, note, reference, at: Time(at) };
+        let resolution = |Resolution { action, note, reference, at, operator, .. }| ResolutionView {
+            action,
+            note,
+            reference,
+            at: Time(at),
+            operator,
+        };
         Self {
             key: case.key.clone(),
             reason: case.reason,
@@ -168,6 +175,12 @@ pub struct LedgerRow {
     pub biz_system: Option<SystemName>,
     #[serde(default)]
     pub sku: Option<Sku>,
+}
+
+impl LedgerRow {
+    pub fn with_fee((entry, fee): (Entry, Option<Fee>)) -> Self {
+        Self { fee, ..Self::from(&entry) }
+    }
 }
 
 impl From<&Entry> for LedgerRow {

@@ -85,19 +85,15 @@ impl OrderFileView {
             provider_ref: refund.reference.clone(),
             surplus: !order.is_paid_by(refund.session, &refund.attempt),
             reversed: refund.was_reversed(),
-        };
-        let dispute = |one: &Dispute| DisputeRow {
-            view: one.into(),
-            attempt_ref: one.attempt.clone(),
-            outcome: one.outcome,
-            reversed: one.reversed,
+            reason: refund.reason.clone(),
+            operator: refund.operator.clone(),
         };
         Self {
             row: OrderRow::of(order, now),
             payment: order.payment.as_ref().map(payment),
             sessions: order.sessions.iter().map(|session| SessionView::of(order, session)).collect(),
             refunds: order.refunds.iter().map(refund).collect(),
-            disputes: order.disputes.iter().map(dispute).collect(),
+            disputes: order.disputes.iter().map(DisputeRow::from).collect(),
             cases: all::<Case, _>(items),
             tasks: all::<Task, _>(items),
             events: all::<Event, _>(items),
@@ -192,6 +188,9 @@ pub struct RefundRow {
     pub surplus: bool,
     /// It had succeeded, and then the money came back.
     pub reversed: bool,
+    pub reason: Option<String>,
+    /// The operator who started it, if one did.
+    pub operator: Option<OperatorName>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -202,4 +201,15 @@ pub struct DisputeRow {
     pub outcome: Option<DisputeOutcome>,
     /// It had been lost, and then the money came back.
     pub reversed: bool,
+}
+
+impl From<&Dispute> for DisputeRow {
+    fn from(dispute: &Dispute) -> Self {
+        Self {
+            view: dispute.into(),
+            attempt_ref: dispute.attempt.clone(),
+            outcome: dispute.outcome,
+            reversed: dispute.reversed,
+        }
+    }
 }

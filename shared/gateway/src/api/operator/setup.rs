@@ -16,6 +16,9 @@ pub struct SetupView {
     /// What is losing payments now, such as an account that is in use and has left the config.
     #[serde(default)]
     pub failures: Vec<String>,
+    /// Those that an enabled account takes.
+    #[serde(default)]
+    pub currencies: Vec<Currency>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
