@@ -1,4 +1,4 @@
-//! The `admin` function: the operator API and the console, both behind the admin token. [`routes`] serves both, and
+//! The `admin` function: the operator API and the console, both behind operators' tokens. [`routes`] serves both, and
 //! [`api`] lists the API's routes.
 
 mod api;

@@ -12,7 +12,8 @@ use paylatch_gateway::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::auth::Operator;
+use super::noted::Noted;
+use crate::auth::{KeepBooks, May};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct DayPath {
@@ -26,7 +27,11 @@ impl PathParameters for DayPath {
     }
 }
 
-pub async fn start(Operator(gateway): Operator, JsonBody(request): JsonBody<Reconcile>) -> Reply<ReconciliationView> {
+pub async fn start(
+    May(gateway, _): May<KeepBooks>,
+    Noted(request, note): Noted<Reconcile>,
+) -> Reply<ReconciliationView> {
+    let gateway = gateway.because(note);
     let Reconcile { account, date, upload } = request;
     if upload.as_ref().is_some_and(|upload| upload.rows > MAX_STATEMENT_ROWS) {
         return Err(ApiError::bad_request("upload.rows: must be at most 250000"));
@@ -37,7 +42,7 @@ pub async fn start(Operator(gateway): Operator, JsonBody(request): JsonBody<Reco
 }
 
 pub async fn view(
-    Operator(gateway): Operator,
+    May(gateway, _): May<KeepBooks>,
     InPath(DayPath { account, date }): InPath<DayPath>,
 ) -> Reply<ReconciliationView> {
     let (check, task) = gateway.reconciliation(&account, date).await?;
@@ -53,7 +58,7 @@ pub(crate) async fn view_of(
     Ok(ReconciliationView { resolved: gateway.resolved_findings(check).await?, ..ReconciliationView::of(check, task) })
 }
 
-pub async fn upload(Operator(gateway): Operator, JsonBody(request): JsonBody<UploadRows>) -> Reply<WrittenView> {
+pub async fn upload(May(gateway, _): May<KeepBooks>, JsonBody(request): JsonBody<UploadRows>) -> Reply<WrittenView> {
     let UploadRows { id, offset, rows } = request;
     if !offset.is_multiple_of(BATCH_ROWS) || offset > MAX_STATEMENT_ROWS {
         return Err(ApiError::bad_request("offset: must be a multiple of 50, and at most 250000"));

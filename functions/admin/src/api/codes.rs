@@ -10,7 +10,7 @@ use paylatch_gateway::{
     Gateway,
     api::{Paged, codes::*, operator::WrittenView, requests::ListFilter},
     http::{
-        extractors::{Filter, InPath, JsonBody, NoFields, PathParameters},
+        extractors::{Filter, InPath, JsonBody, PathParameters},
         idempotency,
         web::{self, ApiError, Reply},
     },
@@ -18,13 +18,16 @@ use paylatch_gateway::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::lists;
-use crate::auth::Operator;
+use super::{
+    lists,
+    noted::{Noted, OnlyNote},
+};
+use crate::auth::{Administer, May};
 
 /// Every promotion is checked before any is written.
 pub async fn put_promotions(
-    Operator(gateway): Operator,
-    JsonBody(request): JsonBody<PutPromotions>,
+    May(gateway, _): May<Administer>,
+    Noted(request, note): Noted<PutPromotions>,
 ) -> Reply<WrittenView> {
     if request.promotions.len() > MAX_PROMOTIONS_PER_REQUEST {
         return Err(ApiError::bad_request(format!("promotions: must hold at most {MAX_PROMOTIONS_PER_REQUEST}")));
@@ -37,7 +40,7 @@ pub async fn put_promotions(
         }
         promotions.push(promotion(entry).map_err(refuse)?);
     }
-    gateway.put_promotions(&promotions).await?;
+    gateway.because(note).put_promotions(&promotions).await?;
     web::data(WrittenView { written: promotions.len() })
 }
 
@@ -66,7 +69,7 @@ fn promotion(entry: PutPromotion) -> Result<Promotion, String> {
 }
 
 pub async fn list_promotions(
-    Operator(gateway): Operator,
+    May(gateway, _): May<Administer>,
     Filter(filter): Filter<ListFilter>,
 ) -> Result<Json<Paged<PromotionView>>, ApiError> {
     let count = |promotion: &Promotion| Counter::of_promotion(&promotion.code);
@@ -74,7 +77,7 @@ pub async fn list_promotions(
 }
 
 pub async fn list_batches(
-    Operator(gateway): Operator,
+    May(gateway, _): May<Administer>,
     Filter(filter): Filter<ListFilter>,
 ) -> Result<Json<Paged<CodeBatchView>>, ApiError> {
     with_uses(&gateway, &filter, |batch: &CodeBatch| Counter::of_batch(&batch.no), CodeBatchView::of).await.map(Json)
@@ -114,7 +117,10 @@ impl OperationInput for BatchRequest {
     }
 }
 
-pub async fn create_batch(Operator(gateway): Operator, BatchRequest(request, key): BatchRequest) -> Reply<IssuedView> {
+pub async fn create_batch(
+    May(gateway, _): May<Administer>,
+    BatchRequest(request, key): BatchRequest,
+) -> Reply<IssuedView> {
     web::data(issue(&gateway, request, key).await?)
 }
 
@@ -154,10 +160,11 @@ impl PathParameters for BatchPath {
 }
 
 pub async fn revoke(
-    Operator(gateway): Operator,
+    May(gateway, _): May<Administer>,
     InPath(BatchPath { batch_no }): InPath<BatchPath>,
-    _: NoFields,
+    Noted(_, note): Noted<OnlyNote>,
 ) -> Reply<CodeBatchView> {
+    let gateway = gateway.because(note);
     let batch = gateway.revoke_codes(&batch_no).await?;
     web::data(CodeBatchView::of(&batch, gateway.uses(&[Counter::of_batch(&batch_no)]).await?[0]))
 }

@@ -10,7 +10,6 @@ use axum::{
     http::header::{CONTENT_DISPOSITION, CONTENT_TYPE},
     response::{AppendHeaders, IntoResponse, Response},
 };
-use paylatch_domain::model::*;
 use paylatch_gateway::{
     Page,
     api::{
@@ -24,13 +23,19 @@ use paylatch_gateway::{
 };
 use schemars::json_schema;
 
-use crate::{api::lists, auth::Operator};
+use crate::{
+    api::lists,
+    auth::{KeepBooks, May},
+};
 
 const DEFAULT_LIMIT: usize = 200;
 const MAX_LIMIT: usize = 1000;
 
-pub async fn list(Operator(gateway): Operator, Filter(filter): Filter<LedgerFilter>) -> Result<LedgerPage, ApiError> {
-    let LedgerFilter { from, to, cursor, limit, format } = filter;
+pub async fn list(
+    May(gateway, _): May<KeepBooks>,
+    Filter(filter): Filter<LedgerFilter>,
+) -> Result<LedgerPage, ApiError> {
+    let LedgerFilter { from, to, cursor, limit, format, as_of } = filter;
     let cursor = lists::given(&cursor);
     let limit = limit.unwrap_or(DEFAULT_LIMIT);
     check_paging(cursor, limit, MAX_LIMIT)?;
@@ -39,10 +44,8 @@ pub async fn list(Operator(gateway): Operator, Filter(filter): Filter<LedgerFilt
         return Err(ApiError::bad_request("to: must not be before from"));
     }
     let Page { items, next_cursor } = gateway.ledger(&times, cursor, limit).await?;
-    let entries: Vec<_> = items.iter().filter_map(Entry::within).collect();
-    let fees = gateway.fees(&entries).await?;
-    let entries = gateway.completed(&entries).await?;
-    let data = entries.iter().zip(fees).map(|(entry, fee)| LedgerRow { fee, ..LedgerRow::from(entry) }).collect();
+    let rows = gateway.ledger_rows(&items, as_of.map(|time| time.0)).await?;
+    let data = rows.into_iter().map(LedgerRow::with_fee).collect();
     Ok(LedgerPage { page: Paged { data, next_cursor }, format: format.unwrap_or(LedgerFormat::Json) })
 }
 

@@ -5,13 +5,15 @@ pub mod books;
 pub mod codes;
 mod ledger;
 pub mod lists;
+mod noted;
 mod products;
 mod purchases;
+pub mod report;
 pub mod subscriptions;
 
 use paylatch_domain::model::*;
 use paylatch_gateway::{
-    api::{operator::*, purchases::PurchaseRow},
+    api::{operator::*, purchases::PurchaseRow, team::AuditRow},
     http::{
         extractors::{InPath, PathParameters},
         routes::{Route, Routes},
@@ -21,7 +23,7 @@ use paylatch_gateway::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::auth::Operator;
+use crate::auth::{Administer, KeepBooks, May, Read};
 
 /// The statuses with which an action can be refused.
 const NOT_POSSIBLE: &[u16] = &[404, 409];
@@ -71,14 +73,14 @@ pub fn api<R: Routes>(routes: R) -> R {
                 "listPurchases",
                 "List the purchases at a source that are not booked",
             ),
-            lists::list::<Mirror, PurchaseRow>,
+            lists::list::<Read, Mirror, PurchaseRow>,
         )
         .add(
             Route::post("/api/v2/admin/purchases/assign", "assignPurchase", "Give a purchase to a customer")
                 .refuses(NOT_POSSIBLE),
             purchases::assign,
         )
-        .add(Route::get("/api/v2/admin/cases", "listCases", "List cases"), lists::list::<Case, CaseView>)
+        .add(Route::get("/api/v2/admin/cases", "listCases", "List cases"), lists::list::<Read, Case, CaseView>)
         .add(Route::get("/api/v2/admin/cases/{key}", "getCase", "View a case"), case)
         .add(
             Route::post("/api/v2/admin/cases/resolve", "resolveCase", "Resolve a case").refuses(NOT_POSSIBLE),
@@ -88,7 +90,7 @@ pub fn api<R: Routes>(routes: R) -> R {
             Route::post("/api/v2/admin/cases/reopen", "reopenCase", "Open a resolved case again").refuses(NOT_POSSIBLE),
             actions::reopen,
         )
-        .add(Route::get("/api/v2/admin/tasks", "listTasks", "List tasks"), lists::list::<Task, TaskView>)
+        .add(Route::get("/api/v2/admin/tasks", "listTasks", "List tasks"), lists::list::<Read, Task, TaskView>)
         .add(
             Route::post(
                 "/api/v2/admin/tasks/retry",
@@ -104,7 +106,10 @@ pub fn api<R: Routes>(routes: R) -> R {
             actions::dismiss,
         )
         .add(Route::get("/api/v2/admin/outages", "listOutages", "List the accounts and systems that are down"), outages)
-        .add(Route::get("/api/v2/admin/events", "listEvents", "List channels' events"), lists::list::<Event, EventView>)
+        .add(
+            Route::get("/api/v2/admin/events", "listEvents", "List channels' events"),
+            lists::list::<Read, Event, EventView>,
+        )
         .add(
             Route::post("/api/v2/admin/events/redeliver", "redeliver", "Send a webhook again").refuses(NOT_POSSIBLE),
             actions::redeliver,
@@ -115,7 +120,7 @@ pub fn api<R: Routes>(routes: R) -> R {
         )
         .add(
             Route::get("/api/v2/admin/products", "listAllProducts", "List products"),
-            lists::list::<Product, ProductRow>,
+            lists::list::<Read, Product, ProductRow>,
         )
         .add(Route::put("/api/v2/admin/products", "putProducts", "Add or replace products by sku"), products::put)
         .add(
@@ -160,6 +165,23 @@ pub fn api<R: Routes>(routes: R) -> R {
             Route::post("/api/v2/admin/statements", "uploadRows", "Upload rows of a statement to reconcile"),
             books::upload,
         )
+        .add(
+            Route::get("/api/v2/admin/report", "getReport", "Add up a period, and list its unreconciled days"),
+            report::view,
+        )
+        .add(
+            Route::get("/api/v2/admin/disputes", "listDisputes", "List disputes, the open ones first by deadline"),
+            lists::disputes,
+        )
+        .add(
+            Route::get("/api/v2/admin/audit", "listAudit", "List what operators have changed"),
+            lists::list::<Administer, AuditEntry, AuditRow>,
+        )
+        .add(
+            Route::post("/api/v2/admin/customers/erase", "eraseCustomer", "Erase a customer, and keep the money")
+                .refuses(&[409]),
+            actions::erase,
+        )
         .add(Route::get("/api/v2/admin/setup", "getSetup", "The running configuration"), setup)
         .add(Route::post("/api/v2/admin/probe", "probe", "Try an account or a receiver"), actions::probe)
 }
@@ -175,18 +197,18 @@ impl PathParameters for CasePath {
     }
 }
 
-async fn order(Operator(gateway): Operator, OrderPath(order_no): OrderPath) -> Reply<OrderFileView> {
+async fn order(May(gateway, _): May<Read>, OrderPath(order_no): OrderPath) -> Reply<OrderFileView> {
     web::data(OrderFileView::of(&gateway.order_file(&order_no).await?, gateway.now()))
 }
 
-async fn case(Operator(gateway): Operator, InPath(CasePath { key }): InPath<CasePath>) -> Reply<CaseView> {
+async fn case(May(gateway, _): May<Read>, InPath(CasePath { key }): InPath<CasePath>) -> Reply<CaseView> {
     web::data(CaseView::from(&gateway.case(&key).await?))
 }
 
-async fn outages(Operator(gateway): Operator) -> Reply<Vec<OutageView>> {
+async fn outages(May(gateway, _): May<Read>) -> Reply<Vec<OutageView>> {
     web::data(gateway.outages().await?.iter().map(OutageView::from).collect())
 }
 
-async fn setup(Operator(gateway): Operator) -> Reply<SetupView> {
+async fn setup(May(gateway, _): May<KeepBooks>) -> Reply<SetupView> {
     web::data(gateway.setup().await?)
 }

@@ -7,16 +7,14 @@ use paylatch_gateway::{
         requests::{PutPrice, PutProduct, PutProducts, PutRange},
     },
     config::Config,
-    http::{
-        extractors::JsonBody,
-        web::{self, ApiError, Reply},
-    },
+    http::web::{self, ApiError, Reply},
 };
 
-use crate::auth::Operator;
+use super::noted::Noted;
+use crate::auth::{Administer, May};
 
 /// Every product is checked before any is written.
-pub async fn put(Operator(gateway): Operator, JsonBody(request): JsonBody<PutProducts>) -> Reply<WrittenView> {
+pub async fn put(May(gateway, _): May<Administer>, Noted(request, note): Noted<PutProducts>) -> Reply<WrittenView> {
     let stored = gateway.products_by_sku(request.products.iter().map(|entry| &entry.sku)).await?;
     let mut products: Vec<Product> = Vec::new();
     for (index, entry) in request.products.into_iter().enumerate() {
@@ -31,8 +29,10 @@ pub async fn put(Operator(gateway): Operator, JsonBody(request): JsonBody<PutPro
     if request.dry_run == Some(true) {
         products.clear();
     }
-    gateway.stock(&products).await?;
-    web::data(WrittenView { written: products.len() })
+    let written = products.len();
+    products.retain(|product| !stored.contains(product));
+    gateway.because(note).stock(&products).await?;
+    web::data(WrittenView { written })
 }
 
 fn change(config: &Config, entry: PutProduct) -> Result<ProductChange, String> {

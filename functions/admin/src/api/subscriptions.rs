@@ -1,23 +1,29 @@
 //! Finding, viewing and canceling any system's subscriptions, and giving free days.
 
 use axum::Json;
-use paylatch_domain::model::{billing::Subscription, *};
+use paylatch_domain::{
+    model::{billing::Subscription, *},
+    rules::billing::ending::When,
+};
 use paylatch_gateway::{
     Gateway,
     api::{
         Paged,
         operator::{SubscriptionFileView, SubscriptionRow},
         requests::ListFilter,
-        subscriptions::{CancelSubscription, GiveFreeDays},
+        subscriptions::GiveFreeDays,
     },
     http::{
-        extractors::{Filter, InPath, JsonBody, OptionalBody, SubscriptionPath},
+        extractors::{Filter, InPath, SubscriptionPath},
         web::{self, ApiError, Reply},
     },
 };
 
-use super::lists;
-use crate::auth::Operator;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{lists, noted::Noted};
+use crate::auth::{Administer, May, Read, Support};
 
 pub fn row(gateway: &Gateway, subscription: &Subscription) -> SubscriptionRow {
     SubscriptionRow::of(subscription, gateway.now(), &|order_no| gateway.config.pay_url(order_no))
@@ -33,24 +39,32 @@ pub fn days(count: u16) -> Result<Interval, ApiError> {
 }
 
 pub async fn list(
-    Operator(gateway): Operator,
+    May(gateway, _): May<Read>,
     Filter(filter): Filter<ListFilter>,
 ) -> Result<Json<Paged<SubscriptionRow>>, ApiError> {
     let page = lists::page(&gateway, Kind::Subscription, &filter).await?;
     Ok(Json(Paged { data: rows(&gateway, &page.items), next_cursor: page.next_cursor }))
 }
 
-pub async fn view(Operator(gateway): Operator, InPath(path): InPath<SubscriptionPath>) -> Reply<SubscriptionFileView> {
+pub async fn view(May(gateway, _): May<Read>, InPath(path): InPath<SubscriptionPath>) -> Reply<SubscriptionFileView> {
     let subscription = gateway.subscription(&path.subscription_no, None).await?;
     let file = gateway.subscription_file(&subscription.no).await?;
     web::data(SubscriptionFileView::of(row(&gateway, &subscription), &file, gateway.now()))
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CancelAsOperator {
+    /// By default, `period_end`.
+    when: Option<When>,
+}
+
 pub async fn cancel(
-    Operator(gateway): Operator,
+    May(gateway, _): May<Support>,
     InPath(path): InPath<SubscriptionPath>,
-    OptionalBody(request): OptionalBody<CancelSubscription>,
+    Noted(request, note): Noted<CancelAsOperator>,
 ) -> Reply<SubscriptionRow> {
+    let gateway = gateway.because(note);
     web::data(row(
         &gateway,
         &gateway.cancel_subscription(&path.subscription_no, None, request.when.unwrap_or_default()).await?,
@@ -58,10 +72,11 @@ pub async fn cancel(
 }
 
 pub async fn give_free_days(
-    Operator(gateway): Operator,
+    May(gateway, _): May<Administer>,
     InPath(path): InPath<SubscriptionPath>,
-    JsonBody(request): JsonBody<GiveFreeDays>,
+    Noted(request, note): Noted<GiveFreeDays>,
 ) -> Reply<SubscriptionRow> {
+    let gateway = gateway.because(note);
     web::data(row(
         &gateway,
         &gateway.give_free_time(&path.subscription_no, days(request.days)?, &request.reference.0).await?,

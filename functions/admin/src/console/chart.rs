@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use paylatch_domain::model::*;
 use paylatch_gateway::{
-    api::{Time, ledger_csv::major},
+    api::ledger_csv::major,
+    config::Zone,
     usecases::overview::{OVERVIEW_DAYS, Overview},
 };
 
@@ -35,7 +36,7 @@ pub struct Bar {
 
 impl Chart {
     /// A chart for each currency. The currency with the most payments comes first.
-    pub fn all(overview: &Overview) -> Vec<Self> {
+    pub fn all(overview: &Overview, zone: &Zone) -> Vec<Self> {
         let mut counts = BTreeMap::<&str, (usize, Currency)>::new();
         for currency in overview.figures.iter().map(|figure| figure.amount.currency()) {
             counts.entry(currency.code()).or_insert((0, currency)).0 += 1;
@@ -43,14 +44,16 @@ impl Chart {
         let mut counts: Vec<_> = counts.into_values().collect();
         counts.sort_by_key(|(count, _)| std::cmp::Reverse(*count));
         let channels: BTreeSet<_> = overview.figures.iter().map(|figure| &figure.channel).collect();
-        counts.into_iter().map(|(_, currency)| Self::of(overview, currency, &channels)).collect()
+        counts.into_iter().map(|(_, currency)| Self::of(overview, zone, currency, &channels)).collect()
     }
 
-    fn of(overview: &Overview, currency: Currency, channels: &BTreeSet<&Method>) -> Self {
+    fn of(overview: &Overview, zone: &Zone, currency: Currency, channels: &BTreeSet<&Method>) -> Self {
+        let first = zone.day_of(overview.first_day);
+        let ends: Vec<_> = (1..=OVERVIEW_DAYS).map(|days| zone.start_of(first.plus(days.into()))).collect();
         let mut sums = vec![BTreeMap::<&Method, i128>::new(); OVERVIEW_DAYS as usize];
         let mut out = 0;
         for figure in overview.figures.iter().filter(|figure| figure.amount.currency() == currency) {
-            let day = (figure.at.since(overview.first_day).as_secs() / DAY.as_secs()) as usize;
+            let day = ends.partition_point(|end| *end <= figure.at);
             let minor = i128::from(figure.amount.minor());
             if figure.kind.is_reversal() {
                 out -= minor;
@@ -66,7 +69,7 @@ impl Chart {
         let mut days = Vec::new();
         let colour = |channel: &Method| channels.iter().position(|one| *one == channel).unwrap_or(0);
         for (day, sums) in sums.iter().enumerate() {
-            let date: String = Time(overview.first_day + day as u32 * DAY).to_string().chars().take(10).collect();
+            let date = first.plus(day as i64).to_string();
             let x = day * DAY_WIDTH;
             let mut below = 0;
             for (channel, sum) in sums {

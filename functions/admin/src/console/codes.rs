@@ -2,9 +2,7 @@
 
 use askama::Template;
 use axum::{
-    Form,
-    extract::rejection::FormRejection,
-    http::{StatusCode, header},
+    http::StatusCode,
     response::{IntoResponse, Redirect, Response},
 };
 use paylatch_domain::model::*;
@@ -18,16 +16,24 @@ use paylatch_gateway::{
 };
 use serde::Deserialize;
 
-use super::{Console, money, optional, questions::field, spaced, tone};
-use crate::api::codes::{issue, with_uses};
+use super::{
+    Console, SignedIn,
+    act::Act,
+    done::Done,
+    forms::{self, field, optional, read},
+    language::say,
+    money, tone,
+};
+use crate::{
+    api::codes::{issue, with_uses},
+    auth::Administer,
+};
 
 /// The inputs of both forms, as they were typed, and the page of the list.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Fields {
     cursor: Option<String>,
-    /// Present after an action.
-    done: Option<String>,
     seal: String,
     /// A random reference, so that a form which is sent twice makes only one batch.
     once: String,
@@ -44,7 +50,7 @@ pub struct Fields {
     note: String,
 }
 
-type Sent = Result<Form<Fields>, FormRejection>;
+type Sent = forms::Sent<Fields>;
 
 #[derive(Template)]
 #[template(path = "promotions.html")]
@@ -79,9 +85,9 @@ impl Promotions<'_> {
         } else if promotion.ends_at.is_some_and(|end| end <= now) {
             "ended"
         } else if promotion.max_uses.is_some_and(|limit| promotion.uses >= limit.get()) {
-            "used up"
+            "used_up"
         } else if promotion.starts_at.is_some_and(|start| now < start) {
-            "not started"
+            "not_started"
         } else {
             "running"
         }
@@ -95,11 +101,11 @@ impl Batches<'_> {
     }
 }
 
-fn read(form: Sent) -> Result<Fields, ApiError> {
-    Ok(form.map_err(|_| ApiError::bad_request("The form cannot be read."))?.0)
-}
-
-fn time(name: &str, text: &str) -> Result<Option<Time>, ApiError> {
+/// The start of the day in the console's time zone, or a time in full.
+fn time(console: &Console, name: &str, text: &str) -> Result<Option<Time>, ApiError> {
+    if let Ok(day) = text.trim().parse() {
+        return Ok(Some(Time(console.gateway.config.time_zone.start_of(day))));
+    }
     let given = optional::<String>(name, text)?.map(Time::try_from).transpose();
     given.map_err(|problem| ApiError::bad_request(format!("{name}: {problem}")))
 }
@@ -125,20 +131,20 @@ async fn batches_page(console: &Console, fields: &Fields, problem: Option<ApiErr
     Ok((status, pages::page(Batches { console, page, fields, problem, once })).into_response())
 }
 
-pub async fn promotions(console: Console, query: Sent) -> Response {
+pub async fn promotions(SignedIn(console, _): SignedIn<Administer>, query: Sent) -> Response {
     console.answer(async { promotions_page(&console, &read(query)?, None).await }.await)
 }
 
-pub async fn batches(console: Console, query: Sent) -> Response {
+pub async fn batches(SignedIn(console, _): SignedIn<Administer>, query: Sent) -> Response {
     console.answer(async { batches_page(&console, &read(query)?, None).await }.await)
 }
 
-pub async fn put_promotion(console: Console, form: Sent) -> Response {
+pub async fn put_promotion(SignedIn(console, _): SignedIn<Administer>, form: Sent) -> Response {
     let page = async {
         let fields = read(form)?;
         console.check_form(&fields.seal)?;
         match add_promotion(&console, &fields).await {
-            Ok(()) => Ok(Redirect::to(&format!("{}/promotions?done", console.base)).into_response()),
+            Ok(()) => Ok(Redirect::to(&Done::Saved.after(&format!("{}/promotions", console.base))).into_response()),
             Err(error) => promotions_page(&console, &fields, Some(error)).await,
         }
     };
@@ -150,8 +156,8 @@ async fn add_promotion(console: &Console, fields: &Fields) -> Result<(), ApiErro
     let skus = fields.skus.split([',', ' ']).filter(|sku| !sku.is_empty()).map(|sku| field("products", sku));
     let promotion = Promotion {
         skus: skus.collect::<Result<_, _>>()?,
-        starts_at: time("starts", &fields.starts_at)?.map(|time| time.0),
-        ends_at: time("ends", &fields.ends_at)?.map(|time| time.0),
+        starts_at: time(console, "starts", &fields.starts_at)?.map(|time| time.0),
+        ends_at: time(console, "ends", &fields.ends_at)?.map(|time| time.0),
         max_uses: optional("most uses", &fields.max_uses)?,
         max_uses_per_customer: optional("most uses for each customer", &fields.max_uses_per_customer)?,
         periods: optional("periods", &fields.periods)?,
@@ -163,13 +169,16 @@ async fn add_promotion(console: &Console, fields: &Fields) -> Result<(), ApiErro
         return Err(ApiError::bad_request(format!("products: there is none with the sku {sku}")));
     }
     if console.gateway.promotion(&promotion.code).await?.is_some_and(|stored| stored != promotion) {
-        let message = "A promotion has this code. Choose another, or change that one with `paylatch promotions put`.";
+        let message = console.t(
+            "A promotion has this code. Choose another, or change that one with `paylatch promotions put`.",
+            "已有优惠使用此代码。请另选一个，或用 `paylatch promotions put` 修改。",
+        );
         return Err(ApiError::new(StatusCode::CONFLICT, "action_not_allowed", message));
     }
     Ok(console.gateway.put_promotions(&[promotion]).await?)
 }
 
-pub async fn create_batch(console: Console, form: Sent) -> Response {
+pub async fn create_batch(SignedIn(console, _): SignedIn<Administer>, form: Sent) -> Response {
     let page = async {
         let fields = read(form)?;
         console.check_form(&fields.seal)?;
@@ -184,7 +193,7 @@ pub async fn create_batch(console: Console, form: Sent) -> Response {
 async fn download(console: &Console, fields: &Fields) -> Result<Response, ApiError> {
     let sku: Sku = field("product", &fields.skus)?;
     let note = optional::<String>("note", &fields.note)?.map(Line::try_from).transpose();
-    let expires_at = time("expires", &fields.ends_at)?;
+    let expires_at = time(console, "expires", &fields.ends_at)?;
     let request = CreateCodeBatch {
         sku: sku.clone(),
         count: field("count", &fields.count)?,
@@ -196,14 +205,11 @@ async fn download(console: &Console, fields: &Fields) -> Result<Response, ApiErr
     let key = Digest::of([&fields.once, &fields.skus, &fields.count, &fields.system, &fields.ends_at, &fields.note]);
     let issued = issue(&console.gateway, request, Some(Idempotency { body: key.clone(), key })).await?;
     let batch_no = issued.batch_no;
-    let repeated = format!(
-        "This form has already made {batch_no}, and its codes cannot be shown again. If you lack its file, revoke it and make another."
+    let repeated = say!(
+        console,
+        "This form has already made {batch_no}, and its codes cannot be shown again. If you lack its file, revoke it and make another.",
+        "此表单已生成批次 {batch_no}，兑换码无法再次显示。如果没有保存文件，请作废后重新生成。",
     );
     let secrets = issued.codes.ok_or(ApiError::new(StatusCode::CONFLICT, "action_not_allowed", repeated))?;
-    let headers = [
-        (header::CONTENT_TYPE, "text/csv; charset=utf-8".to_owned()),
-        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{batch_no}.csv\"")),
-        (header::CACHE_CONTROL, "no-store".to_owned()),
-    ];
-    Ok((headers, codes::as_csv(&batch_no, &sku, expires_at, &secrets)).into_response())
+    Ok(forms::csv_file(batch_no.as_str(), codes::as_csv(&batch_no, &sku, expires_at, &secrets)))
 }

@@ -1,56 +1,24 @@
 //! What the console asks before each action: what the action will do, and what the operator must enter.
 
-use paylatch_domain::model::*;
+use paylatch_domain::{
+    model::*,
+    rules::{forecast::Forecast, operations::identity::Customer},
+};
 use paylatch_gateway::{
-    api::{Time, requests::RetryTasks},
+    api::requests::RetryTasks,
     http::{requests::Retried, web::ApiError},
 };
-use serde::Deserialize;
 
-use super::{Console, escaped, spaced};
-
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Act {
-    CaseAccept,
-    CaseAttach,
-    CaseRefund,
-    CaseRecord,
-    CaseRelease,
-    CaseDismiss,
-    CaseReopen,
-    Refund,
-    Retry,
-    RetryAll,
-    TaskDismiss,
-    Redeliver,
-    Ask,
-    Reconcile,
-    Revoke,
-    PromotionStop,
-    PromotionStart,
-    CancelAtPeriodEnd,
-    CancelNow,
-    FreeDays,
-}
-
-#[derive(Default)]
-pub struct Question {
-    pub title: String,
-    pub effect: String,
-    pub button: &'static str,
-    /// Where to go afterwards, or on cancelling.
-    pub back: String,
-    pub asks: Vec<&'static str>,
-    /// What is left to refund.
-    pub left: Option<Money>,
-    /// The currency of a refund that is to be recorded.
-    pub recorded_in: Option<Currency>,
-}
-
-pub fn field<T: std::str::FromStr<Err: std::fmt::Display>>(name: &str, text: &str) -> Result<T, ApiError> {
-    text.trim().parse().map_err(|error| ApiError::bad_request(format!("{name}: {error}")))
-}
+use super::{
+    Console,
+    act::Act,
+    case_question,
+    done::Done,
+    forms::{field, optional},
+    language::say,
+    question::{Fields, Input, Question},
+    refund_question,
+};
 
 pub fn account_and_day(target: &str) -> Result<(AccountId, Day), ApiError> {
     let (account, day) = target.split_once('/').unwrap_or_default();
@@ -67,203 +35,302 @@ pub fn target_named(policy: &Policy, text: &str) -> Result<Target, ApiError> {
     }
 }
 
-pub async fn question(console: &Console, act: Act, target: &str) -> Result<Question, ApiError> {
-    let to_order = |order_no: &OrderNo| format!("{}/orders/{order_no}", console.base);
-    let mut question = Question::default();
-    (question.title, question.effect, question.button) = match act {
-        Act::CaseAccept
-        | Act::CaseAttach
-        | Act::CaseRefund
-        | Act::CaseRecord
-        | Act::CaseRelease
-        | Act::CaseDismiss
-        | Act::CaseReopen => {
-            return about_case(console, act, target).await;
-        }
-        Act::CancelAtPeriodEnd | Act::CancelNow | Act::FreeDays => {
-            return about_subscription(console, act, target).await;
-        }
+/// The task that a retry or a redelivery is of.
+pub async fn task_named(console: &Console, act: Act, target: &str) -> Result<Task, ApiError> {
+    let gateway = &console.gateway;
+    Ok(if act == Act::Redeliver {
+        gateway.delivery(target).await?
+    } else {
+        gateway.task(&field("task", target)?).await?
+    })
+}
+
+pub async fn product_named(console: &Console, sku: &str) -> Result<Product, ApiError> {
+    let products = console.gateway.products_by_sku([field::<Sku>("sku", sku)?].iter()).await?;
+    let missing = || ApiError::bad_request(console.t("No product has this sku.", "没有使用此 sku 的商品。"));
+    products.into_iter().next().ok_or_else(missing)
+}
+
+pub async fn customer_of(console: &Console, order_no: &str) -> Result<Customer, ApiError> {
+    let order = console.gateway.order(&field("order", order_no)?).await?;
+    let nobody = || ApiError::bad_request(console.t("This order names no customer.", "此订单没有客户信息。"));
+    Customer::of(&order).ok_or_else(nobody)
+}
+
+pub async fn question(console: &Console, act: Act, fields: &Fields) -> Result<Question, ApiError> {
+    let (target, base) = (fields.target.as_str(), &console.base);
+    if let Some(action) = act.on_case() {
+        let order_no = optional("order_no", &fields.order_no)?;
+        return case_question::ask(console, &field("case", target)?, action, order_no.as_ref()).await;
+    }
+    let plain = |title: String, effect: String, button, back| Question {
+        title,
+        effect,
+        button,
+        back,
+        asks: vec![Input::Note],
+        ..Question::default()
+    };
+    Ok(match act {
+        Act::Refund => refund_question::ask(console, &field("order", target)?).await?,
+        Act::CancelAtPeriodEnd | Act::CancelNow | Act::FreeDays => about_subscription(console, act, target).await?,
+        Act::Retry | Act::Redeliver | Act::TaskDismiss => about_task(console, act, target).await?,
         Act::RetryAll => {
             let name = match target_named(&console.gateway.config.policy, target)? {
                 Target::Account(source) => source.account.to_string(),
                 Target::System(name) => name.to_string(),
             };
-            question.back = format!("{}/tasks", console.base);
-            (
-                format!("Retry all the tasks of {name}?"),
-                "Each that is waiting or has failed runs now, oldest first.".to_owned(),
-                "Retry all",
-            )
-        }
-        Act::TaskDismiss => {
-            let task = console.gateway.task(&field("task", target)?).await?;
-            question.back = task.order_no.as_ref().map_or(format!("{}/tasks", console.base), to_order);
-            question.asks = vec!["note"];
-            let kind = task.work.kind();
-            (format!("Dismiss {}?", spaced(kind)), effect_of_dismissing(kind).to_owned(), "Dismiss")
-        }
-        Act::Refund => {
-            let order = console.gateway.order(&field("order", target)?).await?;
-            question.left = Some(order.left_to_refund().ok_or(Refusal::OrderNotPaid)?);
-            question.back = to_order(&order.no);
-            (
-                format!("Refund order {}?", order.no),
-                "The buyer is refunded, and the business system gets a webhook. This cannot be undone.".to_owned(),
-                "Refund",
-            )
-        }
-        Act::Retry => {
-            let task = console.gateway.task(&field("task", target)?).await?;
-            question.back = task.order_no.as_ref().map_or(format!("{}/tasks", console.base), to_order);
-            (
-                format!("Retry {}?", spaced(task.work.kind())),
-                format!("{target} runs now. If it has failed, it gets all its tries again."),
-                "Retry",
-            )
-        }
-        Act::Redeliver => {
-            let task = console.gateway.delivery(target).await?;
-            question.back = task.order_no.as_ref().map_or(format!("{}/tasks", console.base), to_order);
-            (
-                "Send this webhook again?".to_owned(),
-                format!("It goes with the same body and the same id, {target}."),
-                "Send again",
+            plain(
+                say!(console, "Retry all the tasks of {name}?", "重试 {name} 的所有任务？"),
+                say!(
+                    console,
+                    "Each that is waiting or has failed is queued, oldest first.",
+                    "等待中或已失败的任务将按先后顺序排队执行。"
+                ),
+                console.t("Retry all", "全部重试"),
+                format!("{base}/tasks"),
             )
         }
         Act::Reconcile => {
             let (account, day) = account_and_day(target)?;
-            question.back = format!("{}/books/{account}/{day}", console.base);
-            (format!("Check {day} at {account}?"), "The day's statement is fetched and compared with the ledger. Missing money is booked, with its webhook. Each difference opens a case.".to_owned(), "Check now")
+            let is_checked = !console.gateway.reconciliations_of(&account, &[day]).await?.is_empty();
+            plain(
+                say!(console, "Check {day} at {account}?", "核对 {account} 在 {day} 的账目？"),
+                say!(
+                    console,
+                    "The day's statement is fetched and compared with the ledger. Missing money is booked, with its webhook. Each difference opens a case.",
+                    "将获取当日对账单并与账簿比对。缺失的款项会补记并发送通知，每项差异都会生成工单。",
+                ),
+                console.t("Check now", "立即对账"),
+                if is_checked { format!("{base}/books/{account}/{day}") } else { format!("{base}/books") },
+            )
         }
         Act::Revoke => {
-            let batch = console.gateway.code_batch(&field("batch", target)?).await?;
-            question.back = format!("{}/codes", console.base);
-            (
-                format!("Revoke the codes of {}?", batch.no),
-                "Those not yet redeemed are refused from now on. Orders that the others have paid stay paid. This cannot be undone.".to_owned(),
-                "Revoke",
+            let no = console.gateway.code_batch(&field("batch", target)?).await?.no;
+            plain(
+                say!(console, "Revoke the codes of {no}?", "作废批次 {no} 的兑换码？"),
+                say!(
+                    console,
+                    "Those not yet redeemed are refused from now on. Orders that the others have paid stay paid. This cannot be undone.",
+                    "尚未使用的兑换码将立即失效，已兑换的订单不受影响。此操作无法撤销。",
+                ),
+                console.t("Revoke", "作废"),
+                format!("{base}/codes"),
             )
         }
         Act::PromotionStop | Act::PromotionStart => {
             let code: PromotionCode = field("code", target)?;
-            question.back = format!("{}/promotions", console.base);
             let (button, effect) = if act == Act::PromotionStop {
-                ("Switch off", "New orders cannot use it. Orders that have it keep their discount.")
+                (
+                    console.t("Switch off", "停用"),
+                    say!(
+                        console,
+                        "New orders cannot use it. Orders that have it keep their discount.",
+                        "新订单将无法使用，已使用的订单保留折扣。"
+                    ),
+                )
             } else {
-                ("Switch on", "New orders can use it, within its times and its limits.")
+                (
+                    console.t("Switch on", "启用"),
+                    say!(
+                        console,
+                        "New orders can use it, within its times and its limits.",
+                        "新订单可在其有效期和次数限制内使用。"
+                    ),
+                )
             };
-            (format!("{button} {code}?"), effect.to_owned(), button)
+            plain(say!(console, "{button} {code}?", "{button} {code}？"), effect, button, format!("{base}/promotions"))
+        }
+        Act::ProductWithdraw | Act::ProductRestore => {
+            let sku = product_named(console, target).await?.sku;
+            let (button, effect) = if act == Act::ProductWithdraw {
+                (
+                    console.t("Withdraw", "下架"),
+                    say!(
+                        console,
+                        "No new order or subscription can have it. Open orders can still be paid, and subscriptions go on renewing.",
+                        "新订单和新订阅将无法使用该商品。未支付的订单仍可支付，已有订阅继续续费。",
+                    ),
+                )
+            } else {
+                (console.t("Put on sale", "上架"), say!(console, "It can be ordered again.", "该商品将可再次下单。"))
+            };
+            plain(say!(console, "{button}: {sku}", "{button}：{sku}"), effect, button, format!("{base}/products"))
         }
         Act::Ask => {
-            question.back = to_order(&field("order", target)?);
-            (
-                "Ask the channel now?".to_owned(),
-                format!(
-                    "Every session of {target} is looked up again. If a payment is found, it is booked and its webhook is sent."
+            let order_no: OrderNo = field("order", target)?;
+            plain(
+                say!(console, "Ask the channel now?", "立即向渠道查询？"),
+                say!(
+                    console,
+                    "Every session of {order_no} is looked up again. If a payment is found, it is booked and its webhook is sent.",
+                    "将重新查询 {order_no} 的每个会话。如发现付款，会入账并发送通知。",
                 ),
-                "Ask now",
+                console.t("Ask now", "立即查询"),
+                format!("{base}/orders/{order_no}"),
             )
         }
+        Act::Erase => {
+            let customer = customer_of(console, target).await?;
+            let who = customer.text();
+            let question = plain(
+                say!(console, "Erase the customer {who}?", "删除客户 {who} 的信息？"),
+                say!(
+                    console,
+                    "Their id, email and metadata are removed from all their orders, subscriptions and stored callbacks. The money stays. This cannot be undone, and backups keep them for up to 35 days.",
+                    "将从其所有订单、订阅和已存回调中删除客户 ID、邮箱和元数据，资金记录保留。此操作无法撤销；备份中的数据最多保留 35 天。",
+                ),
+                console.t("Erase", "删除"),
+                format!("{base}/orders/{}", target.trim()),
+            );
+            Question { asks: vec![Input::RequiredNote], ..question }
+        }
+        _ => plain(
+            say!(console, "Reopen this case?", "重新打开此工单？"),
+            say!(
+                console,
+                "The case is open again, and keeps its earlier resolution.",
+                "工单将重新打开，并保留之前的处理记录。"
+            ),
+            console.t("Open again", "重新打开"),
+            console.case_path(console.gateway.case(&field("case", target)?).await?.key),
+        ),
+    })
+}
+
+async fn about_task(console: &Console, act: Act, target: &str) -> Result<Question, ApiError> {
+    let task = task_named(console, act, target).await?;
+    let back = match task.subject() {
+        Some(Subject::Order(no)) => format!("{}/orders/{no}", console.base),
+        Some(Subject::Subscription(no)) => format!("{}/subscriptions/{no}", console.base),
+        None => format!("{}/tasks", console.base),
     };
-    Ok(question)
+    let what = task.work.topic().map_or_else(|| console.name(task.work.kind()), |topic| topic.to_string());
+    if act == Act::TaskDismiss {
+        return Ok(Question {
+            title: say!(console, "Dismiss {what}?", "放弃任务“{what}”？"),
+            effect: effect_of_dismissing(console, task.work.kind()).to_owned(),
+            button: console.t("Dismiss", "放弃"),
+            back,
+            asks: vec![Input::RequiredNote],
+            ..Question::default()
+        });
+    }
+    let (button, effect) = if act == Act::Redeliver {
+        (
+            console.t("Send again", "重新发送"),
+            say!(console, "It is queued again under the same id, {target}.", "将以相同的 ID（{target}）重新排队发送。"),
+        )
+    } else {
+        (
+            console.t("Retry", "重试"),
+            say!(
+                console,
+                "{target} is made due now. If it has failed, it gets all its tries again.",
+                "{target} 将立即到期；如已失败，会重新获得全部重试次数。"
+            ),
+        )
+    };
+    let forecast =
+        Some(console.gateway.preview_retry(&task.work.key()).await?).filter(|forecast| *forecast != Forecast::Runs);
+    let warnings =
+        Vec::from_iter(forecast.map(|forecast| (Done::from(forecast).notice(console.language).1.to_owned(), None)));
+    Ok(Question {
+        title: say!(console, "{button}: {what}", "{button}：{what}"),
+        effect,
+        button,
+        back,
+        warnings,
+        asks: vec![Input::Note],
+        ..Question::default()
+    })
 }
 
 async fn about_subscription(console: &Console, act: Act, target: &str) -> Result<Question, ApiError> {
     let subscription = console.gateway.subscription(&field("subscription", target)?, None).await?;
     let paid_ahead = subscription.paid_through().filter(|end| console.gateway.now() < *end);
-    let (button, effect) = match (act, paid_ahead) {
+    let (button, effect) = match (act, paid_ahead.map(|end| console.zoned(end))) {
         (Act::FreeDays, _) => (
-            "Give free days",
-            "They follow the last period, or start now if access has lapsed. The next renewal moves to their end, and any open order is canceled.".to_owned(),
+            console.t("Give free days", "赠送天数"),
+            say!(
+                console,
+                "They follow the last period, or start now if access has lapsed. The next renewal moves to their end, and any open order is canceled.",
+                "赠送的天数接在最后一期之后；若权益已中断，则从现在开始。下次续费顺延，未支付的订单将被取消。",
+            ),
         ),
-        (Act::CancelAtPeriodEnd, Some(end)) => {
-            ("Cancel at period end", format!("It is not renewed, and access lasts until {} UTC. Nothing is refunded.", Time(end)))
-        }
-        _ => ("End now", "Access ends at once, and any saved card is released. Nothing is refunded. This cannot be undone.".to_owned()),
+        (Act::CancelAtPeriodEnd, Some(end)) => (
+            console.t("Cancel at period end", "到期后取消"),
+            say!(
+                console,
+                "It is not renewed, and access lasts until {end}. Nothing is refunded.",
+                "不再续费，权益保留至 {end}。不会退款。",
+            ),
+        ),
+        _ => (
+            console.t("End now", "立即终止"),
+            say!(
+                console,
+                "Access ends at once, and any saved card is released. Nothing is refunded. This cannot be undone.",
+                "权益立即终止，已保存的支付方式将被解除。不会退款，且无法撤销。",
+            ),
+        ),
     };
+    let no = &subscription.no;
     Ok(Question {
-        title: format!("{button}: {}", subscription.no),
+        title: say!(console, "{button}: {no}", "{button}：{no}"),
         effect,
         button,
-        back: format!("{}/subscriptions/{}", console.base, subscription.no),
-        asks: Vec::from_iter((act == Act::FreeDays).then_some("days")),
+        back: format!("{}/subscriptions/{no}", console.base),
+        asks: (act == Act::FreeDays).then_some(Input::Days).into_iter().chain([Input::Note]).collect(),
+        once: format!("{:032x}", rand::random::<u128>()),
         ..Question::default()
     })
 }
 
-async fn about_case(console: &Console, act: Act, target: &str) -> Result<Question, ApiError> {
-    let case = console.gateway.case(&field("case", target)?).await?;
-    let money = case.evidence.get("collected").or(case.evidence.get("amount")).unwrap_or("The money");
-    let by_hand = matches!(case.matter, Some(CaseTarget::RefundByHand(_)));
-    let records_refund = act == Act::CaseRecord && case.reason != Reason::DisputeConflict;
-    let (button, effect) = match act {
-        Act::CaseReopen => ("Open again", "The case is open again, and keeps its earlier resolution.".to_owned()),
-        Act::CaseRecord if records_refund => (
-            "Record the refund",
-            "A refund that the channel has made is booked. Nothing is sent to the buyer. If it is of the order's payment, the business system gets a webhook.".to_owned(),
-        ),
-        Act::CaseRecord => {
-            let outcome = case.evidence.get("outcome").unwrap_or("reported");
-            ("Record the outcome", format!("The dispute is booked as {outcome}. First see that the channel shows the same."))
-        }
-        Act::CaseRelease if case.reason == Reason::RefundUnaccounted => (
-            "Fulfil the order",
-            "The payment counts as not refunded in full, and the business system is told to fulfil the order.".to_owned(),
-        ),
-        Act::CaseRelease => (
-            "Release the refund",
-            "The refund fails, or is reversed if it was booked, and its amount can be refunded again. First see at the channel that it was not paid out.".to_owned(),
-        ),
-        Act::CaseAccept => {
-            ("Accept", format!("{money} becomes the order's payment, and the business system is told to fulfil it."))
-        }
-        Act::CaseAttach => (
-            "Count toward the order",
-            format!("{money} is added to the order's other transfers. The order is paid, and the business system is told, only once they reach its price."),
-        ),
-        Act::CaseRefund if by_hand => (
-            "Record the transfer",
-            format!("{money} is booked as refunded. Nothing is sent: you must have made the transfer."),
-        ),
-        Act::CaseRefund => ("Refund", format!("{money} is refunded to the buyer. This cannot be undone.")),
-        _ if by_hand => ("Fail the refund", format!("The refund of {money} fails, and its amount is free again.")),
-        _ => ("Dismiss", "The case is closed, and nothing else changes. You can open it again.".to_owned()),
-    };
-    let more = match (&case.matter, act) {
-        (_, Act::CaseDismiss | Act::CaseReopen) => None,
-        (Some(CaseTarget::Transfer(..)), _) => Some("order_no"),
-        _ => by_hand.then_some("reference"),
-    };
-    let title =
-        format!("{} this case: {}", if act == Act::CaseReopen { "Reopen" } else { "Resolve" }, spaced(case.reason));
-    let back = format!("{}/cases/{}", console.base, escaped(target));
-    let asks = more.into_iter().chain((act != Act::CaseReopen).then_some("note")).collect();
-    let recorded_in = if records_refund { console.gateway.currency_of_case(&case).await? } else { None };
-    Ok(Question { title, effect, button, back, asks, left: None, recorded_in })
-}
-
 /// What else changes when a task of this kind is dismissed.
-fn effect_of_dismissing(kind: TaskKind) -> &'static str {
-    match kind {
-        TaskKind::Deliver => {
-            "The webhook is not sent, and the order's later ones go ahead. You can still send it for 90 days."
+fn effect_of_dismissing(console: &Console, kind: TaskKind) -> &'static str {
+    let (english, chinese) = match kind {
+        TaskKind::Deliver => (
+            "The webhook is not sent, and the order's later ones go ahead. You can still send it for 90 days.",
+            "不再发送此通知，该订单后续的通知照常发送。90 天内仍可手动重发。",
+        ),
+        TaskKind::SendRefund => (
+            "The refund fails, and its amount can be refunded again. First see at the channel that it was not made.",
+            "退款将记为失败，该金额可再次退款。请先在渠道确认退款没有发生。",
+        ),
+        TaskKind::ConfirmRefund => {
+            ("The refund is taken as confirmed, and its webhook is sent.", "退款将视为已确认，并发送通知。")
         }
-        TaskKind::SendRefund => {
-            "The refund fails, and its amount can be refunded again. First see at the channel that it was not made."
+        TaskKind::PollSession => (
+            "The session is no longer polled, and its order can expire. A callback would still pay it.",
+            "不再轮询此会话，订单可能过期。如收到回调，仍会入账。",
+        ),
+        TaskKind::ReprocessEvent => {
+            ("The channel's event is closed without being applied.", "渠道的事件将被关闭，不再处理。")
         }
-        TaskKind::ConfirmRefund => "The refund is taken as confirmed, and its webhook is sent.",
-        TaskKind::PollSession => {
-            "The session is no longer polled, and its order can expire. A callback would still pay it."
+        TaskKind::ChargeMandate => (
+            "The card is not charged again for this period, and the buyer must pay by hand. A charge that was made is still found.",
+            "本期不再自动扣款，买家需手动支付。已发生的扣款仍会入账。",
+        ),
+        TaskKind::FetchMandate => (
+            "The subscription goes on without the saved card, and the buyer renews by hand.",
+            "订阅继续，但不保存支付方式，买家需手动续费。",
+        ),
+        TaskKind::ReleaseMandate => (
+            "The card stays saved at the channel, and is never charged. Remove it there.",
+            "支付方式仍保存在渠道，但不会再被扣款。请在渠道后台删除。",
+        ),
+        TaskKind::DeliverSubscription => {
+            ("The webhook is not sent. You can still send it for 90 days.", "不再发送此通知。90 天内仍可手动重发。")
         }
-        TaskKind::ReprocessEvent => "The channel's event is closed without being applied.",
-        TaskKind::ChargeMandate => {
-            "The card is not charged again for this period, and the buyer must pay by hand. A charge that was made is still found."
+        TaskKind::Reconcile => {
+            ("The day stays unchecked until you check it again.", "该日将保持未对账状态，直到你再次对账。")
         }
-        TaskKind::FetchMandate => "The subscription goes on without the saved card, and the buyer renews by hand.",
-        TaskKind::ReleaseMandate => "The card stays saved at the channel, and is never charged. Remove it there.",
-        TaskKind::DeliverSubscription => "The webhook is not sent. You can still send it for 90 days.",
-        TaskKind::Reconcile => "The day stays unchecked until you check it again.",
-        TaskKind::WatchOutage => "The outage is closed with no all-clear. The next call that fails opens another.",
-        _ => "The task is not run again, and nothing else changes.",
-    }
+        TaskKind::WatchOutage => (
+            "The outage is closed with no all-clear. The next call that fails opens another.",
+            "故障记录将关闭，且不发送恢复提醒。再有调用失败时会重新记录。",
+        ),
+        _ => ("The task is not run again, and nothing else changes.", "该任务不再执行，其他不变。"),
+    };
+    console.t(english, chinese)
 }

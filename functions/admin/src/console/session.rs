@@ -1,22 +1,22 @@
 //! Signing in to the console, and keeping other sites from acting through an operator's browser.
 //!
-//! The cookie holds an expiry and a nonce, signed with the admin token. So nothing is stored, and removing a token ends
-//! its sessions. Every form carries a second signature, of the cookie, which no other site can read or make.
+//! The cookie holds an expiry and a nonce, signed with the operator's token. So removing a token ends its sessions, and only
+//! signing out stores anything. Every form carries a second signature, of the cookie, which no other site can read or make.
 
-use std::time::Duration;
+use std::{marker::PhantomData, time::Duration};
 
 use askama::Template;
 use axum::{
     Form,
     extract::{FromRequestParts, rejection::FormRejection},
-    http::{HeaderMap, Method, StatusCode, header::SET_COOKIE, request::Parts},
+    http::{HeaderMap, Method, StatusCode, Uri, header::SET_COOKIE, request::Parts},
     response::{IntoResponse, Redirect, Response},
 };
 use cookie::{Cookie, SameSite};
-use paylatch_domain::model::{Outage, Timestamp};
+use paylatch_domain::model::{Operator, Outage, Timestamp};
 use paylatch_gateway::{
     Deployment, Gateway,
-    config::{Config, Secrets},
+    config::Config,
     http::{
         pages,
         signing::{self, same, seal},
@@ -26,26 +26,57 @@ use paylatch_gateway::{
 };
 use serde::Deserialize;
 
+use super::{
+    done::Done,
+    language::{Language, cookies},
+};
+use crate::auth::{Needs, Read};
+
 const COOKIE: &str = "paylatch_console";
 const LIFE: Duration = Duration::from_hours(12);
 
-/// A signed-in operator's request. The console's handlers can reach the gateway only through it.
+/// A signed-in operator's request.
 pub struct Console {
+    /// It acts in the operator's name.
     pub gateway: Gateway,
+    pub operator: Operator,
+    pub language: Language,
+    /// The query for this page in the other language.
+    pub other_language: String,
+    /// The result of the action that has led here.
+    pub done: Option<Done>,
     /// What the console's paths start with.
     pub base: String,
     /// The signature that forms must carry. It is empty with a bearer token, which a browser never adds by itself.
     pub form_seal: String,
     /// Every page has a banner for each of these.
     pub outages: Vec<Outage>,
+    session: Option<Session>,
+}
+
+/// The console for an operator who has the permission. Its handlers can reach the gateway only through this.
+pub struct SignedIn<P>(pub Console, pub PhantomData<P>);
+
+struct Session {
+    claim: String,
+    expires_at: Timestamp,
+    form_seal: String,
 }
 
 #[derive(Template)]
 #[template(path = "sign_in.html")]
 struct SignIn<'a> {
+    language: Language,
     base: &'a str,
     next: &'a str,
     refused: bool,
+}
+
+#[derive(Template)]
+#[template(path = "unavailable.html")]
+struct Unavailable<'a> {
+    language: Language,
+    message: &'a str,
 }
 
 fn base(config: &Config) -> String {
@@ -59,9 +90,15 @@ enum Barred {
     WrongToken,
 }
 
-fn ask_to_sign_in(config: &Config, next: &str, why: Barred) -> Response {
+fn ask_to_sign_in(config: &Config, language: Language, next: &str, why: Barred) -> Response {
     let refused = why == Barred::WrongToken;
-    (StatusCode::UNAUTHORIZED, pages::page(SignIn { base: &base(config), next, refused })).into_response()
+    (StatusCode::UNAUTHORIZED, pages::page(SignIn { language, base: &base(config), next, refused })).into_response()
+}
+
+/// For when not even the frame of a page can be shown.
+fn unavailable(language: Language, error: impl Into<ApiError>) -> Response {
+    let error = error.into();
+    (error.status, pages::page(Unavailable { language, message: &error.message })).into_response()
 }
 
 /// Browsers say where a request comes from. A sibling subdomain counts as another site.
@@ -69,42 +106,66 @@ fn is_cross_site(headers: &HeaderMap) -> bool {
     headers.get("sec-fetch-site").is_some_and(|site| site != "same-origin")
 }
 
-fn form_seal(config: &Config, headers: &HeaderMap) -> Option<String> {
-    let lines = headers.get_all("cookie").into_iter().filter_map(|line| line.to_str().ok());
-    lines.flat_map(Cookie::split_parse).flatten().filter(|cookie| cookie.name() == COOKIE).find_map(|cookie| {
-        let (claim, given) = cookie.value().rsplit_once('.')?;
-        let is_live = Timestamp(claim.split('.').next()?.parse().ok()?) > clock::now();
-        let token = config
-            .admin_token
-            .iter()
-            .flat_map(Secrets::iter)
-            .find(|token| same(seal(token, "cookie", claim), given))?;
-        is_live.then(|| seal(token, "form", claim))
+/// The operator whose token has signed the request's cookie, if that has not expired.
+fn session_of<'a>(config: &'a Config, headers: &HeaderMap) -> Option<(&'a Operator, Session)> {
+    cookies(headers, COOKIE).find_map(|cookie| {
+        let (claim, given) = cookie.rsplit_once('.')?;
+        let expires_at = Timestamp(claim.split('.').next()?.parse().ok()?);
+        let mut tokens = config.operators.iter().flat_map(|one| one.tokens.iter().map(|token| (&one.operator, token)));
+        let (operator, token) = tokens.find(|(_, token)| same(seal(token, "cookie", claim), given))?;
+        let session = Session { claim: claim.to_owned(), expires_at, form_seal: seal(token, "form", claim) };
+        (expires_at > clock::now()).then_some((operator, session))
     })
 }
 
-impl FromRequestParts<Deployment> for Console {
+/// The operator, with their session unless they have sent a bearer token.
+async fn identify(gateway: &Gateway, headers: &HeaderMap) -> Result<Option<(Operator, Option<Session>)>, ApiError> {
+    if let Some(token) = signing::bearer(headers) {
+        match signing::operator(&gateway.config, token) {
+            Some(operator) => return Ok(Some((operator.clone(), None))),
+            None => signing::note_wrong_token("console"),
+        }
+    }
+    let Some((operator, session)) = session_of(&gateway.config, headers) else { return Ok(None) };
+    let is_over = gateway.is_signed_out(&session.claim).await?;
+    Ok((!is_over).then(|| (operator.clone(), Some(session))))
+}
+
+impl<P: Needs> FromRequestParts<Deployment> for SignedIn<P> {
     type Rejection = Response;
 
     async fn from_request_parts(parts: &mut Parts, deployment: &Deployment) -> Result<Self, Response> {
-        let gateway = Gateway::from_request_parts(parts, deployment).await.map_err(IntoResponse::into_response)?;
-        let config = &gateway.config;
+        let language = Language::of(&parts.uri, &parts.headers);
+        let gateway =
+            Gateway::from_request_parts(parts, deployment).await.map_err(|error| unavailable(language, error))?;
         let is_view = parts.method == Method::GET;
         let next = parts.uri.path_and_query().filter(|_| is_view).map_or("/admin", |path| path.as_str());
-        let form_seal = signing::is_operator(config, &parts.headers)
-            .then(String::new)
-            .or_else(|| form_seal(config, &parts.headers));
-        let form_seal = form_seal
+        let known = identify(&gateway, &parts.headers).await.map_err(|error| unavailable(language, error))?;
+        let (operator, session) = known
             .filter(|_| is_view || !is_cross_site(&parts.headers))
-            .ok_or_else(|| ask_to_sign_in(config, next, Barred::NotSignedIn))?;
-        let outages = gateway.outages().await.map_err(|error| ApiError::from(error).into_response())?;
-        Ok(Self { base: base(config), form_seal, outages, gateway })
+            .ok_or_else(|| ask_to_sign_in(&gateway.config, language, next, Barred::NotSignedIn))?;
+        let console = Console {
+            outages: gateway.outages().await.map_err(|error| unavailable(language, error))?,
+            base: base(&gateway.config),
+            gateway: gateway.acting_as(operator.clone()),
+            operator,
+            language,
+            done: Done::in_query(parts.uri.query()),
+            other_language: language.switch(&parts.uri),
+            form_seal: session.as_ref().map(|session| session.form_seal.clone()).unwrap_or_default(),
+            session,
+        };
+        console.require(P::PERMISSION).map_err(|error| console.answer(Err(error)))?;
+        Ok(Self(console, PhantomData))
     }
 }
 
 impl Console {
     pub fn check_form(&self, given: &str) -> Result<(), ApiError> {
-        let message = "This form is out of date, or came from another site. Nothing was done. Open it again.";
+        let message = self.t(
+            "This form is out of date, or came from another site. Nothing was done. Open it again.",
+            "此表单已过期，或来自其他网站。未执行任何操作，请重新打开。",
+        );
         same(&self.form_seal, given).then_some(()).ok_or(ApiError::new(StatusCode::FORBIDDEN, "forbidden", message))
     }
 }
@@ -124,19 +185,33 @@ pub struct Fields {
     seal: String,
 }
 
-pub async fn sign_in(gateway: Gateway, headers: HeaderMap, form: Result<Form<Fields>, FormRejection>) -> Response {
-    let Fields { token, next, .. } = form.unwrap_or_default().0;
-    let config = &gateway.config;
-    let is_own_page = next.starts_with("/admin") && next.bytes().all(|byte| byte.is_ascii_graphic());
-    let next = if is_own_page { next.as_str() } else { "/admin" };
-    let Some(token) = signing::admin_token(config, token.trim()).filter(|_| !is_cross_site(&headers)) else {
-        return ask_to_sign_in(config, next, Barred::WrongToken);
+type Sent = Result<Form<Fields>, FormRejection>;
+
+pub async fn sign_in(gateway: Result<Gateway, ApiError>, uri: Uri, headers: HeaderMap, form: Sent) -> Response {
+    let language = Language::of(&uri, &headers);
+    let config = match gateway {
+        Ok(gateway) => gateway.config,
+        Err(error) => return unavailable(language, error),
     };
+    let Fields { token, next, .. } = form.unwrap_or_default().0;
+    let is_own_page = next.starts_with("/admin") && next.bytes().all(|byte| byte.is_ascii_graphic());
+    let next = if is_own_page && !next.starts_with("/admin/sign-") { next.as_str() } else { "/admin" };
+    let Some(operator) = signing::operator(&config, token.trim()).filter(|_| !is_cross_site(&headers)) else {
+        signing::note_wrong_token("console");
+        return ask_to_sign_in(&config, language, next, Barred::WrongToken);
+    };
+    tracing::info!(operator = %operator.name, "signed in");
     let claim = format!("{}.{:032x}", (clock::now() + LIFE).0, rand::random::<u128>());
-    with_cookie(config, &format!("{claim}.{}", seal(token, "cookie", &claim)), LIFE, next)
+    with_cookie(&config, &format!("{claim}.{}", seal(token.trim(), "cookie", &claim)), LIFE, next)
 }
 
-pub async fn sign_out(console: Console, form: Result<Form<Fields>, FormRejection>) -> Response {
-    let checked = console.check_form(&form.unwrap_or_default().seal);
-    console.answer(checked.map(|()| with_cookie(&console.gateway.config, "", Duration::ZERO, "/admin")))
+pub async fn sign_out(SignedIn(console, _): SignedIn<Read>, form: Sent) -> Response {
+    let page = async {
+        console.check_form(&form.unwrap_or_default().seal)?;
+        if let Some(Session { claim, expires_at, .. }) = &console.session {
+            console.gateway.sign_out(claim, *expires_at).await?;
+        }
+        Ok(with_cookie(&console.gateway.config, "", Duration::ZERO, "/admin"))
+    };
+    console.answer(page.await)
 }
