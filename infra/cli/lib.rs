@@ -6,5 +6,7 @@ pub mod deploy;
 pub mod dev;
 mod files;
 pub mod operator;
+mod stocking;
+pub mod terminal;
 
 pub use compat::*;

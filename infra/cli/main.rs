@@ -7,7 +7,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use paylatch::{
     deploy::{config, init},
     dev::{self, demo, sandbox, trigger},
-    operator,
+    operator, terminal,
 };
 use paylatch_gateway::runtime::logging;
 use tracing::level_filters::LevelFilter;
@@ -68,7 +68,7 @@ async fn main() -> ExitCode {
             ExitCode::SUCCESS
         }
         Err(error) => {
-            eprintln!("error: {error:#}");
+            eprintln!("error: {}", terminal::lines(&format!("{error:#}")));
             ExitCode::FAILURE
         }
     }

@@ -11,18 +11,25 @@ use aws_config::timeout::TimeoutConfig;
 use clap::{Args, Subcommand};
 use paylatch_gateway::config::{Config, ConfigError, Document, Invalid};
 use paylatch_store::{StoreError, Table};
+use serde_json::json;
+
+use super::changes;
+use crate::stocking;
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Check the file, and resolve its env: and file: references
     Check(File),
-    /// Check the file, then write its products to the stack's table and the rest to its secret
+    /// Check the file and show what it changes, then write its products to the stack's table and the rest to its secret
     Push {
         #[command(flatten)]
         file: File,
         /// The CloudFormation stack. The account and region come from the usual AWS variables and profiles
         #[arg(long, env = "PAYLATCH_STACK", default_value = "paylatch")]
         stack: String,
+        /// Show what would change, and change nothing
+        #[arg(long)]
+        dry_run: bool,
     },
 }
 
@@ -40,6 +47,7 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
     let (document, config) = Document::load(path, None)?;
     let secret = config.check_deployable().and_then(|()| document.to_secret());
     let in_file = |invalid: Invalid| ConfigError { file: path.display().to_string(), invalid };
+    config.weak_tokens().iter().for_each(|warning| eprintln!("Warning: {warning}."));
     match &command {
         Command::Check(_) => {
             let accounts = config.policy.accounts.len();
@@ -55,31 +63,72 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
             }
             Ok(())
         }
-        Command::Push { stack, .. } => push(&config, secret.map_err(in_file)?, stack).await,
+        Command::Push { stack, dry_run, .. } => {
+            let secret = secret.map_err(in_file)?;
+            let stack = Stack::connect(stack).await?;
+            stack.show_changes(&config, &secret).await?;
+            if *dry_run { Ok(writeln!(stdout(), "Nothing was pushed.")?) } else { stack.push(&config, secret).await }
+        }
     }
 }
 
-async fn push(config: &Config, secret: String, stack: &str) -> anyhow::Result<()> {
-    // The time-outs are longer, because a laptop is further from AWS than a function is.
-    let patient = TimeoutConfig::builder().operation_attempt_timeout(Duration::from_secs(15)).build();
-    let aws = paylatch_store::from_environment().await.into_builder().timeout_config(patient).build();
-    ensure!(aws.region().is_some(), "no AWS region is set: set AWS_REGION, or choose a profile that has one");
-    let hint = |what: &str| format!("cannot write {what}; is the stack `{stack}` deployed in this account and region?");
+struct Stack<'a> {
+    name: &'a str,
+    table: Table,
+    secrets: aws_sdk_secretsmanager::Client,
+}
 
-    let table = Table::new(&aws, stack);
-    paylatch_gateway::stock(&table, &config.policy, &config.products).await.with_context(|| hint("the products"))?;
-    match paylatch_gateway::missing_accounts(&table, &config.policy).await {
-        Ok(warnings) => warnings.iter().for_each(|warning| eprintln!("Warning: {warning}.")),
-        Err(error) => eprintln!("Warning: cannot see whether an account that is in use has left the config: {error}."),
+impl<'a> Stack<'a> {
+    async fn connect(name: &'a str) -> anyhow::Result<Self> {
+        // The time-outs are longer, because a laptop is further from AWS than a function is.
+        let patient = TimeoutConfig::builder().operation_attempt_timeout(Duration::from_secs(15)).build();
+        let aws = paylatch_store::from_environment().await.into_builder().timeout_config(patient).build();
+        ensure!(aws.region().is_some(), "no AWS region is set: set AWS_REGION, or choose a profile that has one");
+        Ok(Self { name, table: Table::new(&aws, name), secrets: aws_sdk_secretsmanager::Client::new(&aws) })
     }
-    let put = aws_sdk_secretsmanager::Client::new(&aws).put_secret_value().secret_id(format!("{stack}/config"));
-    let written = put.secret_string(secret).send().await.map_err(|error| StoreError::call("PutSecretValue", &error));
-    written.with_context(|| hint("the secret"))?;
-    paylatch_gateway::keep_daily(&table, &config.policy).await.with_context(|| hint("the daily tasks"))?;
-    writeln!(
-        stdout(),
-        "Pushed to `{stack}`. Products: {}. The functions take it up within a minute.",
-        config.products.len()
-    )?;
-    Ok(())
+
+    fn hint(&self, what: &str) -> String {
+        format!("cannot {what}; is the stack `{}` deployed in this account and region?", self.name)
+    }
+
+    fn secret_id(&self) -> String {
+        format!("{}/config", self.name)
+    }
+
+    async fn show_changes(&self, config: &Config, secret: &str) -> anyhow::Result<()> {
+        let products = paylatch_gateway::preview_from_file(&self.table, &config.policy, &config.products).await;
+        let products = products.with_context(|| self.hint("read the products"))?;
+        // Whoever pushes may be allowed to write the secret, and not to read it.
+        let settings = match self.secrets.get_secret_value().secret_id(self.secret_id()).send().await {
+            Ok(stored) => {
+                let before = serde_json::from_str(stored.secret_string().unwrap_or_default()).unwrap_or(json!({}));
+                changes::between(&before, &serde_json::from_str(secret)?)
+            }
+            Err(error) => {
+                vec![format!("? The settings cannot be compared: {}", StoreError::call("GetSecretValue", &error))]
+            }
+        };
+        let lines: Vec<_> = settings.into_iter().chain(products.iter().filter_map(stocking::change)).collect();
+        Ok(writeln!(stdout(), "{}", if lines.is_empty() { "Nothing changes.".to_owned() } else { lines.join("\n") })?)
+    }
+
+    async fn push(&self, config: &Config, secret: String) -> anyhow::Result<()> {
+        let stocked = paylatch_gateway::stock_from_file(&self.table, &config.policy, &config.products).await;
+        stocked.with_context(|| self.hint("write the products"))?;
+        match paylatch_gateway::missing_accounts(&self.table, &config.policy).await {
+            Ok(warnings) => warnings.iter().for_each(|warning| eprintln!("Warning: {warning}.")),
+            Err(error) => {
+                eprintln!("Warning: cannot see whether an account that is in use has left the config: {error}.")
+            }
+        }
+        let put = self.secrets.put_secret_value().secret_id(self.secret_id());
+        let written =
+            put.secret_string(secret).send().await.map_err(|error| StoreError::call("PutSecretValue", &error));
+        written.with_context(|| self.hint("write the secret"))?;
+        paylatch_gateway::keep_daily(&self.table, &config.policy)
+            .await
+            .with_context(|| self.hint("write the daily tasks"))?;
+        let (name, products) = (self.name, config.products.len());
+        Ok(writeln!(stdout(), "Pushed to `{name}`. Products: {products}. The functions take it up within a minute.")?)
+    }
 }

@@ -21,6 +21,7 @@ pub struct Options {
 pub fn run(Options { file }: &Options) -> anyhow::Result<()> {
     let signing_secret = || format!("whsec_{}", STANDARD.encode(rand::random::<[u8; 30]>()));
     let text = include_str!("init.toml")
+        .replace("{operator_token}", &format!("operator_{}", URL_SAFE_NO_PAD.encode(rand::random::<[u8; 30]>())))
         .replace("{admin_token}", &format!("admin_{}", URL_SAFE_NO_PAD.encode(rand::random::<[u8; 30]>())))
         .replace("{api_key}", &format!("key_{}", URL_SAFE_NO_PAD.encode(rand::random::<[u8; 30]>())))
         .replace("{shop_secret}", &signing_secret())

@@ -1,4 +1,5 @@
 //! The commands that write a config, check it, and push it to a stack.
 
+mod changes;
 pub mod config;
 pub mod init;

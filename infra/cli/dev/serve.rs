@@ -7,17 +7,21 @@ use std::{
 
 use anyhow::{Context, ensure};
 use clap::Args;
+use paylatch_domain::rules::checkout::catalogue::Stocking;
 use paylatch_gateway::{
     Deployment,
     api::Time,
     config::{Config, Document},
 };
 
-use crate::dev::{
-    control::{self, SandboxClock},
-    local::{self, Functions, Gate, Port, Storage, engines},
-    sandbox::{self, Keys, Sandbox},
-    simulated,
+use crate::{
+    dev::{
+        control::{self, SandboxClock},
+        local::{self, Functions, Gate, Port, Storage, engines},
+        sandbox::{self, Keys, Sandbox},
+        simulated,
+    },
+    stocking,
 };
 
 /// Where `--watch` leaves the files that `cargo lambda watch` reads.
@@ -162,9 +166,10 @@ impl Engines {
     /// Does for the table what `config push` does.
     async fn prepare(&self, config: &Config) -> anyhow::Result<Storage> {
         let storage = Storage::prepare(&self.dynamodb_url, &self.sqs_url).await?;
-        paylatch_gateway::stock(&storage.table, &config.policy, &config.products)
-            .await
-            .context("cannot store the products")?;
+        let stocked = paylatch_gateway::stock_from_file(&storage.table, &config.policy, &config.products).await;
+        let mut stocked = stocked.context("cannot store the products")?;
+        stocked.retain(|stocking| !matches!(stocking, Stocking::Written { before: None, .. }));
+        stocked.iter().filter_map(stocking::change).for_each(|change| eprintln!("{change}"));
         paylatch_gateway::keep_daily(&storage.table, &config.policy).await.context("cannot queue the daily tasks")?;
         let missing = paylatch_gateway::missing_accounts(&storage.table, &config.policy).await;
         for warning in missing.context("cannot read the unfinished tasks")? {

@@ -42,7 +42,9 @@ fn simulate(table: &mut Map<String, Value>, sandbox: &Value) {
         imitate(account, &own);
     }
     table.insert("public_url".to_owned(), sandbox["public_url"].clone());
-    table.entry("admin_token").or_insert(sandbox["admin_token"].clone());
+    if !table.contains_key("operators") {
+        table.entry("admin_token").or_insert(sandbox["admin_token"].clone());
+    }
     for (section, key) in [("pay_page", "simulator_url"), ("timing", "poll_after"), ("timing", "sweep_every")] {
         if let Some(keys) = table.entry(section).or_insert(json!({})).as_object_mut() {
             keys.entry(key).or_insert(sandbox[section][key].clone());

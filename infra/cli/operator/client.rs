@@ -30,12 +30,15 @@ pub struct Client {
     #[arg(long, global = true, env = "PAYLATCH_URL", default_value = "http://127.0.0.1:8787",
           value_parser = |url: &str| Endpoint::try_from(url.to_owned()))]
     pub url: Endpoint,
-    /// The config's admin_token
+    /// Your operator's token, or the config's admin_token
     #[arg(long, global = true, env = "PAYLATCH_ADMIN_TOKEN", hide_env_values = true)]
     pub token: Option<String>,
     /// Print JSON, for scripts
     #[arg(long, global = true)]
     pub json: bool,
+    /// For a command that changes something and has no --note or --reason: why, for the audit trail
+    #[arg(long, global = true, value_name = "TEXT")]
+    pub why: Option<String>,
 }
 
 impl Client {
@@ -45,6 +48,19 @@ impl Client {
 
     pub async fn post(&self, path: &[&str], body: Value) -> anyhow::Result<Value> {
         Ok(self.call(Method::POST, path, &[], Some(body)).await?["data"].take())
+    }
+
+    /// The body with `--why` as its note.
+    pub fn noted(&self, mut body: Value) -> Value {
+        if let Some(why) = &self.why {
+            body["note"] = why.as_str().into();
+        }
+        body
+    }
+
+    /// Posts an action that takes `--why`.
+    pub async fn act(&self, path: &[&str], body: Value) -> anyhow::Result<Value> {
+        self.post(path, self.noted(body)).await
     }
 
     /// Passes each page of a list to `take`, until that breaks off or the list ends.
@@ -75,8 +91,11 @@ impl Client {
         query: &[(&str, &str)],
         body: Option<Value>,
     ) -> anyhow::Result<Value> {
-        let token =
-            self.token.as_deref().map(str::trim).context("set PAYLATCH_ADMIN_TOKEN to the config's admin_token")?;
+        let token = self
+            .token
+            .as_deref()
+            .map(str::trim)
+            .context("set PAYLATCH_ADMIN_TOKEN to your operator's token, or the config's admin_token")?;
         let base = self.url.url();
         let mut url = self.url.at(&[&["api", "v2"], path].concat());
         if !query.is_empty() {

@@ -110,7 +110,9 @@ pub async fn promotions(client: &Client, verb: Promotions) -> anyhow::Result<()>
     // A request has the same fields as a view, without the count.
     let mut entry = json!(PromotionView::of(&promotion.checked()?, 0));
     entry.as_object_mut().and_then(|fields| fields.remove("uses"));
-    client.call(reqwest::Method::PUT, &["admin", "promotions"], &[], Some(json!({ "promotions": [entry] }))).await?;
+    client
+        .call(reqwest::Method::PUT, &["admin", "promotions"], &[], Some(client.noted(json!({ "promotions": [entry] }))))
+        .await?;
     client.show_rows(&PROMOTIONS[..PROMOTIONS.len() - 1], &[entry])
 }
 
@@ -119,7 +121,7 @@ pub async fn codes(client: &Client, verb: Codes) -> anyhow::Result<()> {
         Codes::List(listing) => client.show_list("code-batches", BATCHES, &listing, None).await,
         Codes::Create(new) => create(client, &new).await,
         Codes::Revoke { batch_no } => {
-            client.show(&client.post(&["admin", "code-batches", batch_no.as_str(), "revoke"], json!({})).await?)
+            client.show(&client.act(&["admin", "code-batches", batch_no.as_str(), "revoke"], json!({})).await?)
         }
     }
 }

@@ -9,10 +9,15 @@ use std::{
 use anyhow::{Context, anyhow, bail, ensure};
 use paylatch_channels::statements::sheet::{self, Row, Sheet, SheetError};
 use paylatch_domain::model::*;
-use paylatch_gateway::api::views::Amount;
+use paylatch_gateway::api::{product_csv, views::Amount};
 use serde_json::{Value, json};
 
-use super::{client::Client, output::PRODUCTS};
+use super::{
+    client::Client,
+    output::PRODUCTS,
+    stored_products::{PlanFields, Stored},
+};
+use crate::terminal;
 
 const COLUMNS: [&str; 4] = ["sku", "name", "currency", "price"];
 const MAX_FILE_BYTES: u64 = 8 << 20;
@@ -22,8 +27,6 @@ const PER_REQUEST: usize = 25;
 
 /// Each product by its sku in lower case, with the row that it starts at.
 type Catalogue = BTreeMap<String, (u64, Product, PlanFields)>;
-/// The plan's columns that the file has. A blank cell is null.
-type PlanFields = BTreeMap<&'static str, Option<String>>;
 
 /// The gateway checks every product before the first is written.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,26 +37,46 @@ enum Pass {
 
 pub async fn run(client: &Client, path: &Path, dry_run: bool) -> anyhow::Result<()> {
     let in_file = || format!("nothing was imported from {}", path.display());
-    let catalogue = read(path).with_context(in_file)?;
-    let (lines, products): (Vec<_>, Vec<_>) =
-        catalogue.values().map(|(line, product, plan)| (*line, entry(product, plan))).unzip();
-    if client.token.is_some() || !dry_run {
-        put(client, &lines, &products, Pass::Check).await.with_context(in_file)?;
+    let File { mut catalogue, has_active, ignored_columns } = read(path).with_context(in_file)?;
+    for column in ignored_columns {
+        eprintln!(
+            "Warning: the column \"{}\" is ignored. The columns are {}.",
+            terminal::line(&column),
+            product_csv::COLUMNS.join(", ")
+        );
     }
+    if client.token.is_none() && dry_run {
+        client.show_rows(
+            PRODUCTS,
+            &catalogue.values().map(|(_, product, plan)| entry(product, plan)).collect::<Vec<_>>(),
+        )?;
+        eprintln!("Products in the file: {}. With no admin token, no gateway has checked them.", catalogue.len());
+        return Ok(());
+    }
+    let stored = Stored::fetch(client).await.with_context(in_file)?;
+    for (_, product, _) in catalogue.values_mut().filter(|_| !has_active) {
+        product.active = stored.find(&product.sku).is_none_or(|stored| stored.active);
+    }
+    let (lines, mut products): (Vec<_>, Vec<_>) =
+        catalogue.values().map(|(line, product, plan)| (*line, entry(product, plan))).unzip();
+    put(client, &lines, &products, Pass::Check).await.with_context(in_file)?;
     if !dry_run {
         put(client, &lines, &products, Pass::Write)
             .await
             .context("the import stopped part of the way: run it again")?;
     }
-    client.show_rows(PRODUCTS, &products)?;
-    match (dry_run, &client.token) {
-        (false, _) => eprintln!("Products imported: {}.", products.len()),
-        (true, Some(_)) => eprintln!("Products that would be imported: {}.", products.len()),
-        (true, None) => {
-            eprintln!("Products in the file: {}. With no admin token, no gateway has checked them.", products.len())
-        }
+    for (row, (_, product, plan)) in products.iter_mut().zip(catalogue.values()) {
+        stored.compare(product, plan, row)?;
     }
+    client.show_rows(&["sku", "change", "before", "after"], &products)?;
+    eprintln!("Products {}: {}.", if dry_run { "that would be imported" } else { "imported" }, products.len());
     Ok(())
+}
+
+struct File {
+    catalogue: Catalogue,
+    has_active: bool,
+    ignored_columns: Vec<String>,
 }
 
 /// It has no field that a file lacks, so the gateway keeps what it has of those.
@@ -72,9 +95,9 @@ fn plan_fields(sheet: &Sheet<'_>, row: &Row) -> Result<PlanFields, SheetError> {
             _ if fields.get("every") == Some(&None) => {
                 return Err(row.fault(column, "is for a plan, which needs every"));
             }
-            text if column == "group" => {
-                Some(text.parse::<Group>().map_err(|error| row.fault(column, error))?.to_string())
-            }
+            text if column == "group" => Some(
+                product_csv::unguarded(text).parse::<Group>().map_err(|error| row.fault(column, error))?.to_string(),
+            ),
             text => Some(text.parse::<Interval>().map_err(|error| row.fault(column, error))?.to_string()),
         };
         fields.insert(column, value);
@@ -84,7 +107,7 @@ fn plan_fields(sheet: &Sheet<'_>, row: &Row) -> Result<PlanFields, SheetError> {
 
 async fn put(client: &Client, lines: &[u64], products: &[Value], pass: Pass) -> anyhow::Result<()> {
     for (lines, products) in lines.chunks(PER_REQUEST).zip(products.chunks(PER_REQUEST)) {
-        let body = json!({ "products": products, "dry_run": pass == Pass::Check });
+        let body = client.noted(json!({ "products": products, "dry_run": pass == Pass::Check }));
         let Err(error) = client.call(reqwest::Method::PUT, &["admin", "products"], &[], Some(body)).await else {
             continue;
         };
@@ -99,7 +122,7 @@ async fn put(client: &Client, lines: &[u64], products: &[Value], pass: Pass) -> 
     Ok(())
 }
 
-fn read(path: &Path) -> anyhow::Result<Catalogue> {
+fn read(path: &Path) -> anyhow::Result<File> {
     let mut bytes = Vec::new();
     std::fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "it is larger than 8 MiB: split it");
@@ -115,7 +138,8 @@ fn read(path: &Path) -> anyhow::Result<Catalogue> {
         bail!("errors: {}\n  {}", errors.len(), errors[..errors.len().min(MAX_ERRORS_SHOWN)].join("\n  "));
     }
     ensure!(!catalogue.is_empty(), "it has a header and no products");
-    Ok(catalogue)
+    let ignored_columns = sheet.columns_beside(&product_csv::COLUMNS);
+    Ok(File { catalogue, has_active: sheet.column("active").is_some(), ignored_columns })
 }
 
 fn add(catalogue: &mut Catalogue, sheet: &Sheet<'_>, row: &Row) -> Result<(), SheetError> {
@@ -126,7 +150,8 @@ fn add(catalogue: &mut Catalogue, sheet: &Sheet<'_>, row: &Row) -> Result<(), Sh
         )));
     }
     let [sku, name, currency, price] = COLUMNS.map(|column| row.cell(sheet.column(column)));
-    let sku: Sku = sheet::intact_id(sku)
+    let [sku, name] = [sku, name].map(product_csv::unguarded);
+    let sku: Sku = sheet::intact_id(&sku)
         .and_then(|sku| sku.parse().map_err(|error| format!("{error}")))
         .map_err(|problem| row.fault("sku", problem))?;
     let currency: Currency = currency
@@ -157,7 +182,7 @@ fn add(catalogue: &mut Catalogue, sheet: &Sheet<'_>, row: &Row) -> Result<(), Sh
         None => (row.line, Vec::new()),
     };
     prices.push(price);
-    let product = Product::new(sku, name.to_owned(), prices, active).map_err(|problem| match problem {
+    let product = Product::new(sku, name, prices, active).map_err(|problem| match problem {
         InvalidProduct::Name | InvalidProduct::Names => row.fault("name", problem),
         InvalidProduct::Free(_) | InvalidProduct::Range(_) | InvalidProduct::OpenPlan => row.fault("price", problem),
         InvalidProduct::NoInterval => row.fault("every", problem),

@@ -2,6 +2,7 @@
 
 mod client;
 mod codes;
+mod customers;
 mod doctor;
 mod import;
 mod ledger;
@@ -9,6 +10,8 @@ mod output;
 mod purchases;
 mod reconcile;
 mod replay;
+mod report;
+mod stored_products;
 mod subscriptions;
 
 use std::path::PathBuf;
@@ -32,6 +35,27 @@ pub enum Command {
     Purchases(With<purchases::Purchases>),
     /// Show and resolve cases
     Cases(With<Cases>),
+    /// List disputes: the open ones first, by the deadline for evidence
+    Disputes {
+        #[command(flatten)]
+        client: Client,
+    },
+    /// Erase a customer
+    Customers(With<customers::Customers>),
+    /// List what operators have changed, newest first
+    Audit {
+        #[command(flatten)]
+        listing: Listing,
+        #[command(flatten)]
+        client: Client,
+    },
+    /// Add up a month or another period: totals, fees, sales, payouts, and the days that are not yet reconciled
+    Report {
+        #[command(flatten)]
+        options: report::Options,
+        #[command(flatten)]
+        client: Client,
+    },
     /// Show, retry and dismiss tasks
     Tasks(With<Tasks>),
     /// List the accounts and systems that are down
@@ -94,7 +118,7 @@ pub struct Listing {
 pub enum Orders {
     /// List orders, newest first
     List(Listing),
-    /// Find orders by number, biz_ref, customer id or email, or any id from a channel
+    /// Find orders by number, biz_ref, customer id, email or sku, or any id of a channel's or a webhook's
     Search {
         text: String,
         #[command(flatten)]
@@ -137,7 +161,16 @@ pub enum Cases {
 #[derive(Subcommand)]
 pub enum Tasks {
     /// List tasks, newest first
-    List(Listing),
+    List {
+        #[command(flatten)]
+        listing: Listing,
+        /// Such as deliver or send_refund
+        #[arg(long)]
+        kind: Option<String>,
+        /// The business system of their order or subscription
+        #[arg(long)]
+        system: Option<String>,
+    },
     /// Run a task now, or every waiting or failed task of a system or an account. A failed task gets all its tries again
     #[command(group(clap::ArgGroup::new("which").required(true)))]
     Retry {
@@ -182,7 +215,7 @@ pub enum Refunds {
         /// Such as 5.50, in the currency that was paid. By default, all that is left
         #[arg(long)]
         amount: Option<String>,
-        /// A reason to pass to the channel
+        /// Why. It is shown on the order, and passed to the channel
         #[arg(long)]
         reason: Option<String>,
         /// Also end the order's subscription now
@@ -198,7 +231,7 @@ pub enum Products {
     /// Add or replace products from a CSV file with the columns sku, name, currency, price, and optionally active, every, trial and group
     Import {
         file: PathBuf,
-        /// Check the file and show what it holds, and change nothing
+        /// Check the file and show what it would change, and change nothing
         #[arg(long)]
         dry_run: bool,
     },
@@ -211,7 +244,7 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
             Orders::Search { text, listing } => client.show_list("orders", ORDERS, &listing, Some(&text)).await,
             Orders::Show { order_no } => client.show_order(&client.get(&["admin", "orders", order_no.as_str()]).await?),
             Orders::Query { order_no } => {
-                let asked = client.post(&["admin", "orders", order_no.as_str(), "query"], json!({})).await?;
+                let asked = client.act(&["admin", "orders", order_no.as_str(), "query"], json!({})).await?;
                 eprintln!(
                     "The questions are queued. `paylatch orders show {order_no}` gives the answers, or the errors."
                 );
@@ -222,7 +255,7 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
             Cases::List(listing) => client.show_list("cases", CASES, &listing, None).await,
             Cases::Show { key } => client.show_case(&client.get(&["admin", "cases", key.as_str()]).await?),
             Cases::Reopen { key } => {
-                client.show(&client.post(&["admin", "cases", "reopen"], json!({ "key": key })).await?)
+                client.show(&client.act(&["admin", "cases", "reopen"], json!({ "key": key })).await?)
             }
             Cases::Resolve { key, action, note, reference, amount_minor, order_no } => {
                 let body = json!({
@@ -237,10 +270,14 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
             }
         },
         Command::Tasks(With { verb, client }) => match verb {
-            Tasks::List(listing) => client.show_list("tasks", TASKS, &listing, None).await,
+            Tasks::List { listing, kind, system } => {
+                let filters =
+                    [("kind", kind.as_deref().unwrap_or_default()), ("system", system.as_deref().unwrap_or_default())];
+                client.show_filtered("tasks", TASKS, &listing, &filters).await
+            }
             Tasks::Retry { key, system, account } => {
                 let body = json!({ "key": key, "system": system, "account": account });
-                let task = client.post(&["admin", "tasks", "retry"], body).await?;
+                let task = client.act(&["admin", "tasks", "retry"], body).await?;
                 if key.is_none() {
                     eprintln!(
                         "This task now runs each of them again. `paylatch outages` and `paylatch tasks list` show what still fails."
@@ -252,11 +289,17 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
                 client.show(&client.post(&["admin", "tasks", "dismiss"], json!({ "key": key, "note": note })).await?)
             }
         },
+        Command::Disputes { client } => {
+            client.show_rows(ALL_DISPUTES, rows(&client.get(&["admin", "disputes"]).await?))
+        }
+        Command::Customers(With { verb, client }) => customers::run(&client, verb).await,
+        Command::Audit { listing, client } => client.show_list("audit", AUDIT, &listing, None).await,
+        Command::Report { options, client } => report::run(&client, &options).await,
         Command::Outages { client } => client.show_rows(OUTAGES, rows(&client.get(&["admin", "outages"]).await?)),
         Command::Events(With { verb, client }) => match verb {
             Events::List(listing) => client.show_list("events", EVENTS, &listing, None).await,
             Events::Redeliver { id } => {
-                client.show(&client.post(&["admin", "events", "redeliver"], json!({ "id": id })).await?)
+                client.show(&client.act(&["admin", "events", "redeliver"], json!({ "id": id })).await?)
             }
             Events::Replay(options) => replay::run(&client, &options).await,
         },
@@ -287,7 +330,7 @@ async fn refunds(client: &Client, verb: Refunds) -> anyhow::Result<()> {
             let amount = amount
                 .map(|text| Money::from_major(&text, currency).map_err(|error| anyhow::anyhow!("--amount {error}")));
             let minor = amount.transpose()?.map(Money::minor);
-            let mut body = json!({ "order_no": order_no, "biz_refund_ref": reference, "amount_minor": minor, "currency": currency, "reason": reason });
+            let mut body = json!({ "order_no": order_no, "biz_refund_ref": reference, "amount_minor": minor, "currency": currency, "reason": reason.or(client.why.clone()) });
             if end_subscription {
                 body["end_subscription"] = true.into();
             }

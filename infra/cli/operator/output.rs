@@ -10,6 +10,7 @@ use serde_json::Value;
 use tabwriter::TabWriter;
 
 use super::{Listing, client::Client};
+use crate::terminal;
 
 pub type Columns = &'static [&'static str];
 
@@ -19,18 +20,21 @@ pub const SUBSCRIPTIONS: Columns =
     &["subscription_no", "customer_id", "plan", "method", "amount_minor", "paid_through", "status"];
 const OWN_TASKS: Columns = &["since", "kind", "event_type", "status", "last_error", "next_try_at"];
 pub const CASES: Columns = &["key", "opened_at", "order_no", "status"];
-pub const TASKS: Columns = &["key", "status", "tries", "last_error", "next_try_at"];
+pub const TASKS: Columns = &["key", "event_type", "status", "tries", "last_error", "next_try_at"];
 pub const OUTAGES: Columns = &["account", "system", "since", "error", "task_key"];
 pub const EVENTS: Columns = &["id", "received_at", "account", "type", "order_no", "status"];
-pub const REFUNDS: Columns = &["refund_no", "created_at", "amount_minor", "status", "biz_refund_ref", "failure_code"];
+pub const REFUNDS: Columns =
+    &["refund_no", "created_at", "amount_minor", "status", "biz_refund_ref", "failure_code", "operator", "reason"];
 pub const PRODUCTS: Columns = &["sku", "name", "prices", "active", "every", "trial", "group"];
 pub const PROMOTIONS: Columns =
     &["code", "percent_off", "amounts_off", "skus", "starts_at", "ends_at", "active", "periods", "max_uses", "uses"];
 pub const BATCHES: Columns = &["batch_no", "created_at", "sku", "count", "used", "status", "expires_at", "note"];
 const ITEMS: Columns = &["sku", "name", "quantity", "amount_minor"];
 const SESSIONS: Columns = &["account", "created_at", "amount_minor", "state", "error", "provider_ref", "attempts"];
+pub const ALL_DISPUTES: Columns = &["order_no", "dispute_ref", "amount_minor", "stage", "evidence_due_at", "outcome"];
+pub const AUDIT: Columns = &["at", "operator", "action", "subject", "note"];
 const DISPUTES: Columns = &["dispute_ref", "amount_minor", "stage", "evidence_due_at", "outcome"];
-const RESOLUTIONS: Columns = &["at", "action", "note"];
+const RESOLUTIONS: Columns = &["at", "operator", "action", "note"];
 const PAGE: u32 = 200;
 
 pub fn rows(list: &Value) -> &[Value] {
@@ -50,7 +54,7 @@ fn cell(row: &Value, field: &str) -> String {
         (Value::Number(minor), Some(currency)) if field.ends_with("_minor") => {
             format!("{} {currency}", major(minor.as_i128().unwrap_or(0), currency))
         }
-        (Value::String(text), _) => text.replace(char::is_control, " "),
+        (Value::String(text), _) => terminal::line(text),
         (Value::Array(prices), _) if field == "prices" || field == "amounts_off" => {
             let range = |range: &Value| format!("{} to {}", cell(range, "min_minor"), cell(range, "max_minor"));
             let fixed = prices.iter().map(|price| cell(price, "amount_minor"));
@@ -65,7 +69,7 @@ fn cell(row: &Value, field: &str) -> String {
             .map(|one| format!("{} {}", cell(one, "ref"), cell(one, "status")))
             .collect::<Vec<_>>()
             .join(", "),
-        (other, _) => other.to_string(),
+        (other, _) => terminal::json(&other.to_string()),
     }
 }
 
@@ -85,14 +89,17 @@ fn write_fields(out: &mut impl Write, prefix: &str, object: &Value) -> std::io::
             Value::Null | Value::Array(_) => {}
             Value::Object(_) => write_fields(out, &format!("{prefix}{field}."), value)?,
             _ if field.ends_with("currency") => {}
-            _ => writeln!(out, "{prefix}{}\t{}", field.trim_end_matches("_minor"), cell(object, field))?,
+            _ => {
+                let name = terminal::line(&format!("{prefix}{}", field.trim_end_matches("_minor")));
+                writeln!(out, "{name}\t{}", cell(object, field))?;
+            }
         }
     }
     Ok(())
 }
 
 pub fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
-    Ok(writeln!(stdout(), "{}", serde_json::to_string_pretty(value)?)?)
+    Ok(writeln!(stdout(), "{}", terminal::json(&serde_json::to_string_pretty(value)?))?)
 }
 
 impl Client {
@@ -155,14 +162,20 @@ impl Client {
         listing: &Listing,
         search: Option<&str>,
     ) -> anyhow::Result<()> {
+        self.show_filtered(list, columns, listing, &[("q", search.unwrap_or_default())]).await
+    }
+
+    pub async fn show_filtered(
+        &self,
+        list: &str,
+        columns: Columns,
+        listing: &Listing,
+        filters: &[(&str, &str)],
+    ) -> anyhow::Result<()> {
         let mut found = Vec::new();
         let limit = listing.limit as usize;
         let page = (listing.limit + 1).min(PAGE).to_string();
-        let query = [
-            ("status", listing.status.as_deref().unwrap_or_default()),
-            ("q", search.unwrap_or_default()),
-            ("limit", &page),
-        ];
+        let query = [&[("status", listing.status.as_deref().unwrap_or_default()), ("limit", &page)], filters].concat();
         let take = |rows: Vec<Value>| {
             found.extend(rows);
             Ok(if found.len() <= limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })

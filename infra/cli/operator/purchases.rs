@@ -28,7 +28,7 @@ pub async fn run(client: &Client, verb: Purchases) -> anyhow::Result<()> {
         Purchases::List(listing) => client.show_list("purchases", PURCHASES, &listing, None).await,
         Purchases::Assign { key, system, customer } => {
             let body = json!({ "key": key, "system": system, "customer": { "id": customer } });
-            client.show(&client.post(&["admin", "purchases", "assign"], body).await?)
+            client.show(&client.act(&["admin", "purchases", "assign"], body).await?)
         }
     }
 }

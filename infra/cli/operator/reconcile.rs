@@ -50,7 +50,7 @@ pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
         (None, Some((account, date))) => Reconcile { account, date, upload: None },
         (None, None) => bail!("give --account and --date, or --file"),
     };
-    let started = serde_json::from_value(client.post(&["admin", "reconciliations"], json!(request)).await?)?;
+    let started = serde_json::from_value(client.act(&["admin", "reconciliations"], json!(request)).await?)?;
     let check = follow(client, started, Duration::from_secs(options.timeout.into())).await?;
     if client.json {
         output::print_json(&check)?;

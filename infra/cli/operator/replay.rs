@@ -45,7 +45,7 @@ pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
     failed.reverse();
     let mut errors = 0;
     for task in &mut failed {
-        let retry = client.post(&["admin", "tasks", "retry"], json!({ "key": task["key"] }));
+        let retry = client.act(&["admin", "tasks", "retry"], json!({ "key": task["key"] }));
         task["result"] = match if options.dry_run { None } else { Some(retry.await) } {
             None => "would be sent".to_owned(),
             Some(Ok(_)) => "queued".to_owned(),

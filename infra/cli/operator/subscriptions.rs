@@ -38,7 +38,7 @@ pub enum Subscriptions {
 
 pub async fn run(client: &Client, verb: Subscriptions) -> anyhow::Result<()> {
     let act = async |no: &SubscriptionNo, action: &str, body| {
-        client.show(&client.post(&["admin", "subscriptions", no.as_str(), action], body).await?)
+        client.show(&client.act(&["admin", "subscriptions", no.as_str(), action], body).await?)
     };
     match verb {
         Subscriptions::List(listing) => client.show_list("subscriptions", SUBSCRIPTIONS, &listing, None).await,
