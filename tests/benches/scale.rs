@@ -1,4 +1,4 @@
-//! `cargo bench --bench scale`: reconciliation and the lists, with 10,000 paid orders and with 100,000.
+//! `cargo bench --bench scale`: reconciliation, the lists, the overview and a report, with 10,000 paid orders and with 100,000.
 //!
 //! The gateway is a process of its own, so that its peak memory leaves out the engines and the simulator. Linux only.
 
@@ -53,6 +53,27 @@ impl Process {
 async fn get(url: &str, path: &str) -> anyhow::Result<Value> {
     let reply = http_client().get(format!("{url}{path}")).bearer_auth(ADMIN_TOKEN).send().await?.error_for_status()?;
     Ok(serde_json::from_slice::<Value>(&reply.bytes().await?)?["data"].take())
+}
+
+/// The whole of the month's report, as the command gets it. Gives its seconds.
+async fn report(url: &str, day: Day, size: usize) -> anyhow::Result<f64> {
+    let (started, (first, last)) = (Instant::now(), day.whole_month());
+    let (mut cursor, mut payments) = (Some(String::new()), 0);
+    while let Some(after) = cursor {
+        let query = [("from", first.to_string()), ("to", last.to_string()), ("cursor", after)];
+        let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish();
+        let part = get(url, &format!("/api/v2/admin/report?time_zone=Asia/Shanghai&{query}")).await?;
+        payments += part["products"][0]["payments"].as_u64().unwrap_or(0);
+        cursor = part["next_cursor"].as_str().map(str::to_owned);
+    }
+    ensure!(payments >= size as u64, "the report has only {payments} payments");
+    Ok(started.elapsed().as_secs_f64())
+}
+
+async fn overview(url: &str) -> anyhow::Result<f64> {
+    let started = Instant::now();
+    http_client().get(format!("{url}/admin")).bearer_auth(ADMIN_TOKEN).send().await?.error_for_status()?;
+    Ok(started.elapsed().as_secs_f64())
 }
 
 /// Pays one order through the gateway, and gives it as stored.
@@ -136,6 +157,7 @@ async fn measure(folder: &Path, size: usize) -> anyhow::Result<Figures> {
         ensure!(check["matched"] == size, "not every row matched: {check}");
         figures.extend([(name, seconds), ("  the command's peak, MB", peak)]);
     }
+    figures.extend([("a month's report, s", report(&url, day, size).await?), ("the overview, s", overview(&url).await?)]);
     figures.push(("the gateway's peak, MB", gateway.peak_megabytes().context("no /proc")?));
     for (name, path) in [("a page of orders, ms", "orders?limit=50"), ("a page of the ledger, ms", "ledger?limit=50")] {
         figures.push((name, median_ms(&url, &format!("/api/v2/admin/{path}")).await?));
@@ -149,7 +171,7 @@ async fn main() -> anyhow::Result<()> {
     let (small, large) = (measure(folder.path(), size).await?, measure(folder.path(), size * 10).await?);
     println!("{:<28}{:>10}{:>10}{:>8}", "", size, size * 10, "ratio");
     for ((name, small), (_, large)) in small.into_iter().zip(large) {
-        println!("{name:<28}{small:>10.1}{large:>10.1}{:>8.2}", large / small);
+        println!("{name:<28}{small:>10.2}{large:>10.2}{:>8.2}", large / small);
     }
     Ok(())
 }

@@ -39,6 +39,8 @@ await test("an operator finds a short transfer, accepts it for its order, and re
   await look("console-case");
   await click("Accept as the payment");
   await page.getByLabel("The order that it was meant for").fill(orderNo);
+  await click("Continue");
+  await sees("19.990");
   await page.getByLabel("Why?").fill("The buyer showed the withdrawal.");
   await look("console-confirm");
   await click("Accept");

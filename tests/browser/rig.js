@@ -91,7 +91,7 @@ export async function openTab(site, { prepare, ...device } = {}) {
     /** Checks that the page fits each width. */
     async look(name) {
       const own = page.viewportSize();
-      for (const [size, width] of Object.entries({ phone: 360, desktop: 1280 })) {
+      for (const [size, width] of Object.entries({ phone: 360, tablet: 768, desktop: 1280 })) {
         await page.setViewportSize({ width, height: 720 });
         const fits = await page.evaluate((width) => document.documentElement.scrollWidth <= width, width);
         assert.ok(fits, `${name} scrolls sideways on a ${size}`);

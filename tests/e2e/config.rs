@@ -34,6 +34,32 @@ async fn a_bad_config_names_the_file_the_key_and_the_mend_and_never_a_secret() {
         ("myapp://paid", "https://x.example/path", "allowed_origins[1]: must be an origin"),
         ("\"2h\"", "\"2 months\"", "timing.order_ttl: must be a whole number and ms, s, m, h or d"),
         ("[timing]", "[billing]\nretry_after = [\"3d\", \"1d\"]\n[timing]", "billing.retry_after: must be"),
+        ("[timing]", "time_zone = \"China\"\n[timing]", "time_zone: must be like UTC"),
+        (
+            "[timing]",
+            "operators = [{ name = \"a\", role = \"viewer\", token = \"hunter2\" }]\n[timing]",
+            "operators[0].token: must be at least 24",
+        ),
+        (
+            "[timing]",
+            "operators = [{ name = \"a\", role = \"boss\", token = \"hunter2\" }]\n[timing]",
+            "operators[0].role",
+        ),
+        (
+            "[timing]",
+            "operators = [{ name = \"admin\", role = \"admin\", token = \"hunter2\" }]\n[timing]",
+            "operators[0].name: `admin` is",
+        ),
+        (
+            "[timing]",
+            "operators = [{ name = \"a\", role = \"finance\", token = \"hunter2\", max_refund = {} }]\n[timing]",
+            "operators[0].max_refund: the role finance",
+        ),
+        (
+            "[timing]",
+            "operators = [{ name = \"a\", role = \"viewer\", token = [\"hunter2-hunter2-hunter2-x\", \"hunter2-hunter2-hunter2-x\"] }]\n[timing]",
+            "operators[0].token: is also another",
+        ),
         ("[timing]", "[billing]\ngrace = \"15d\"\n[timing]", "billing.end_after: must be"),
         ("\"retired\"", "\"retired\"\nevery = \"monthly\"", "products[1].every: must be a count"),
         ("\"retired\"", "\"retired\"\ntrial = \"7 days\"", "products[1]: trial and group are for a plan"),
@@ -165,7 +191,26 @@ async fn a_deployed_gateway_waits_for_a_push_and_then_keeps_its_last_good_config
         let (passed, printed) = push(edits).await;
         assert!(!passed && printed.contains(cause) && *secret.lock().unwrap() == "{}", "{printed}");
     }
-    assert!(push(&[FAKE_ACCOUNT, ("old-admin-token", "env:TOKEN"), ("\"19.99\"", "\"25\"")]).await.0);
+    let (passed, shown) = push(&[FAKE_ACCOUNT]).await;
+    let secrets = ["admin-token", "shop-secret", "alert-secret", "sk_test", "whsec_", &rig.receiver.url];
+    assert!(
+        passed && shown.contains("+ accounts[main].secret_key") && !secrets.iter().any(|secret| shown.contains(secret)),
+        "{shown}"
+    );
+    let (passed, shown) =
+        push(&[FAKE_ACCOUNT, ("old-admin-token", "env:TOKEN"), ("\"19.99\"", "\"25\""), ("\"2h\"", "\"3h\"")]).await;
+    let changes: Vec<_> = shown.lines().filter(|line| line.starts_with(['+', '-', '~'])).collect();
+    assert_eq!(
+        changes[..2],
+        ["~ admin_token: (hidden) -> (hidden)", "~ timing.order_ttl: \"2h\" -> \"3h\""],
+        "{shown}"
+    );
+    assert!(
+        passed
+            && changes.len() == 3
+            && changes[2].contains("19.99 USD -> ")
+            && shown.contains("Warning: admin_token is short")
+    );
     assert!(secret.lock().unwrap().contains("resolved-token") && !secret.lock().unwrap().contains("pro_year"));
     assert_eq!(api.view(&api.order(json!({})).await).await["amount_minor"], 2500);
 

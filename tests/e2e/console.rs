@@ -17,24 +17,27 @@ async fn post(api: &Api, path: &str, headers: &[(&str, &str)], form: &[(&str, &s
     headers.iter().fold(request, |request, (name, value)| request.header(*name, *value)).send().await.unwrap()
 }
 
-fn between<'a>(text: &'a str, start: &str, end: &str) -> &'a str {
+pub fn between<'a>(text: &'a str, start: &str, end: &str) -> &'a str {
     text.split_once(start).unwrap_or_else(|| panic!("no {start} in {text}")).1.split(end).next().unwrap()
 }
 
 impl<'a> Desk<'a> {
     pub async fn sign_in(api: &'a Api) -> Self {
-        let reply =
-            post(api, "/admin/sign-in", &[], &[("token", "admin-token"), ("next", "//elsewhere.example")]).await;
+        Self::with_token(api, "admin-token").await
+    }
+
+    pub async fn with_token(api: &'a Api, token: &str) -> Self {
+        let reply = post(api, "/admin/sign-in", &[], &[("token", token), ("next", "//elsewhere.example")]).await;
         let cookie = reply.headers()["set-cookie"].to_str().unwrap();
         assert!(
             reply.headers()["location"] == "/admin"
                 && cookie.contains("HttpOnly; SameSite=Lax")
-                && !cookie.contains("admin-token")
+                && !cookie.contains(token)
         );
         Self { api, cookie: cookie.split(';').next().unwrap().to_owned() }
     }
 
-    async fn get(&self, path: &str) -> reqwest::Response {
+    pub async fn get(&self, path: &str) -> reqwest::Response {
         self.api.http.get(format!("{}{path}", self.api.url)).header("cookie", &self.cookie).send().await.unwrap()
     }
 
@@ -45,6 +48,23 @@ impl<'a> Desk<'a> {
             if reply.status() == 303 { self.get(reply.headers()["location"].to_str().unwrap()).await } else { reply };
         assert_eq!(reply.status(), 200, "{path}");
         reply.text().await.unwrap()
+    }
+
+    /// Sends the form of a page that has been loaded, with its hidden fields. Gives the status, and the page that follows.
+    pub async fn submit(&self, path: &str, page: &str, fields: &[(&str, &str)]) -> (u16, String) {
+        let hidden = regex_lite::Regex::new(r#"type="hidden" name="(\w+)" value="([^"]*)""#).unwrap();
+        let hidden = hidden.captures_iter(page).map(|found| found.extract().1).map(|[name, value]| (name, value));
+        let form: std::collections::BTreeMap<_, _> = hidden.chain(fields.iter().copied()).collect();
+        let reply = post(self.api, path, &[("cookie", &self.cookie)], &Vec::from_iter(form)).await;
+        match reply.headers().get("location") {
+            Some(next) => (303, self.get(next.to_str().unwrap()).await.text().await.unwrap()),
+            None => (reply.status().as_u16(), reply.text().await.unwrap()),
+        }
+    }
+
+    /// The path of the page's first link that starts so.
+    pub async fn link(&self, page: &str, start: &str) -> String {
+        format!("{start}{}", between(&self.page(page).await, &format!("href=\"{start}"), "\""))
     }
 
     /// Sends a page's own form so many times at once. Gives each status and body.
@@ -136,7 +156,10 @@ async fn one_search_leads_to_one_timeline_that_says_why_the_buyer_has_nothing() 
         intent["id"].as_str().unwrap(),
     ] {
         let page = desk.page(&format!("/admin/orders?q={text}")).await;
-        assert!(page.contains("shop never accepted the webhook (http_status:500)") && !page.contains("<script"));
+        assert!(
+            page.contains("shop never accepted the webhook (it answered with an HTTP error: 500)")
+                && !page.contains("<script")
+        );
         for line in [
             "Order created",
             "Session 1 at stripe-sandbox",
@@ -189,8 +212,17 @@ async fn a_transaction_id_finds_its_unmatched_transfer_which_is_attached_with_a_
     let (case, desk) = (market.cases(1).await[0].clone(), Desk::sign_in(&market.api).await);
     let found = desk.page(&format!("/admin/orders?q={}", case["evidence"]["transaction"].as_str().unwrap())).await;
     let path = format!("/admin/cases/{}", between(&found, "/admin/cases/", "\""));
-    assert_eq!(desk.confirm(&path, "case-accept", &[("order_no", &order.no), ("note", " ")], 1).await.0, 400);
-    assert_eq!(desk.confirm(&path, "case-accept", &[("order_no", &order.no), ("note", "<i>Fee</i>")], 1).await.0, 303);
+    let accept = desk.link(&path, "/admin/do/case-accept").await;
+    let first = desk.page(&accept).await;
+    let (status, unknown) = desk.submit(&accept, &first, &[("order_no", "pl_1")]).await;
+    assert!(status == 404 && unknown.contains("no order has this number") && unknown.contains("name=\"order_no\""));
+    // Nothing is done until the order's price has been shown.
+    let (status, second) = desk.submit(&accept, &first, &[("order_no", &order.no), ("note", "n")]).await;
+    let short = ["costs 19.990000 USDT", "short of the price"];
+    assert!(status == 200 && short.iter().all(|text| second.contains(text)), "{second}");
+    assert_eq!(market.api.view(&order).await["status"], "pending");
+    assert_eq!(desk.submit(&accept, &second, &[("order_no", &order.no), ("note", " ")]).await.0, 400);
+    assert_eq!(desk.submit(&accept, &second, &[("order_no", &order.no), ("note", "<i>Fee</i>")]).await.0, 303);
     market.fulfilled(&order).await;
     let page = desk.page(&path).await;
     assert!(page.contains("Fee") && !page.contains("<i>") && !page.contains("/admin/do/"));

@@ -40,4 +40,5 @@ mod selling;
 mod statements;
 mod subscriptions;
 mod table;
+mod team;
 mod template;

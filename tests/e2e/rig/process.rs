@@ -40,9 +40,14 @@ pub struct Dev {
 
 impl Dev {
     pub async fn start(folder: &Path, port: u16, arguments: &[&str]) -> Self {
+        Self::start_with(folder, port, arguments, &[]).await
+    }
+
+    pub async fn start_with(folder: &Path, port: u16, arguments: &[&str], environment: &[(&str, &str)]) -> Self {
         let log = folder.join("dev.log");
         let file = File::options().create(true).append(true).open(&log).unwrap();
         let mut command = paylatch(folder, &[&["dev", "--port", &port.to_string()], arguments].concat());
+        command.envs(environment.iter().copied());
         let mut dev = Self { child: command.stdout(Stdio::null()).stderr(file).spawn().unwrap(), log };
         let api = Api::new(&format!("http://127.0.0.1:{port}"));
         let ready = async || {

@@ -23,6 +23,7 @@ mod resolving;
 mod routing;
 mod said;
 mod sessions;
+mod summaries;
 mod values;
 mod watching;
 mod world;

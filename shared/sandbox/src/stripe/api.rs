@@ -75,6 +75,7 @@ async fn serve(
             close(&stripe, &mut books, id)
         }
         ("POST", ["payment_methods", id, "detach"]) => books.detach(id),
+        ("POST", ["payouts"]) => books.pay_out(&form),
         ("POST", ["refunds"]) => refund(&stripe, &mut books, &form),
         ("GET", ["core", "event_destinations"]) => Ok(account::list_destinations(&stripe, &books, &form)),
         ("GET", ["checkout", "sessions"] | ["payment_intents" | "charges" | "disputes"]) => {

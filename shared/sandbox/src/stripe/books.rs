@@ -106,13 +106,17 @@ impl Books {
         Some(vec![self.raise("refund.failed", &refund), self.raise("refund.updated", &refund)])
     }
 
-    /// Sends so many euro cents of the balance to the merchant's bank, and gives the payout's id.
-    pub fn pay_out(&mut self, cents: u64) -> String {
-        let id = new_id("po");
-        self.put(
-            &json!({ "id": id, "object": "payout", "amount": cents, "currency": "eur", "created": now_ms() / 1000 }),
-        );
-        id
+    /// Sends some of the balance, which is kept in euros, to the merchant's bank.
+    pub(super) fn pay_out(&mut self, form: &Form) -> Result<Value, &'static str> {
+        let cents: u64 =
+            form.get("amount").and_then(|amount| amount.parse().ok()).ok_or("parameter_invalid_integer")?;
+        if form.get("currency").is_none_or(|currency| currency != "eur") {
+            return Err("balance_insufficient");
+        }
+        let (id, created) = (new_id("po"), now_ms() / 1000);
+        let payout = json!({ "id": id, "object": "payout", "amount": cents, "currency": "eur", "created": created });
+        self.put(&payout);
+        Ok(payout)
     }
 
     pub(super) fn put(&mut self, object: &Value) {
