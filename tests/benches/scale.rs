@@ -157,7 +157,8 @@ async fn measure(folder: &Path, size: usize) -> anyhow::Result<Figures> {
         ensure!(check["matched"] == size, "not every row matched: {check}");
         figures.extend([(name, seconds), ("  the command's peak, MB", peak)]);
     }
-    figures.extend([("a month's report, s", report(&url, day, size).await?), ("the overview, s", overview(&url).await?)]);
+    figures
+        .extend([("a month's report, s", report(&url, day, size).await?), ("the overview, s", overview(&url).await?)]);
     figures.push(("the gateway's peak, MB", gateway.peak_megabytes().context("no /proc")?));
     for (name, path) in [("a page of orders, ms", "orders?limit=50"), ("a page of the ledger, ms", "ledger?limit=50")] {
         figures.push((name, median_ms(&url, &format!("/api/v2/admin/{path}")).await?));

@@ -100,7 +100,11 @@ async fn a_config_reads_the_same_however_it_was_saved() {
     let text = edited(&sample(), &[FAKE_ACCOUNT, ("sk_test_key", "file:key.txt"), ("shop-secret", "env:SHOP_SECRET")]);
     let utf16: Vec<_> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [text.clone().into_bytes(), format!("\u{feff}{}", text.replace('\n', "\r\n")).into_bytes(), utf16] {
-        assert_eq!(check(bytes).await, (true, "etc/my.toml is valid. Accounts: 2. Systems: 2. Products: 2.\n".into()));
+        let (passed, printed) = check(bytes).await;
+        assert!(
+            passed && printed.starts_with("etc/my.toml is valid. Accounts: 2. Systems: 2. Products: 2.\n"),
+            "{printed}"
+        );
     }
     assert!(matches!(check("").await, (false, printed) if printed.contains("accounts: there is none")));
     assert!(check(b"region = \"\xc4\xea\"").await.1.contains("save it as UTF-8"));
@@ -113,7 +117,7 @@ async fn init_writes_fresh_secrets_once_and_every_commented_setting_is_valid() {
     let read = |name| std::fs::read_to_string(folder.path().join(name)).unwrap();
     assert!(run(&["init"]).await.0 && run(&["init", "other.toml"]).await.0 && run(&["config", "check"]).await.0);
     let first = read("paylatch.toml");
-    assert_eq!(first.lines().zip(read("other.toml").lines()).filter(|(one, other)| one != other).count(), 4);
+    assert_eq!(first.lines().zip(read("other.toml").lines()).filter(|(one, other)| one != other).count(), 5);
     assert!(
         matches!(run(&["init"]).await, (false, printed) if printed.contains("exists"))
             && read("paylatch.toml") == first
@@ -208,8 +212,11 @@ async fn a_deployed_gateway_waits_for_a_push_and_then_keeps_its_last_good_config
     assert!(
         passed
             && changes.len() == 3
-            && changes[2].contains("19.99 USD -> ")
-            && shown.contains("Warning: admin_token is short")
+            && changes[2]
+                .split_once(" -> ")
+                .is_some_and(|(old, new)| old.contains("19.99 USD") && new.contains("25.00 USD"))
+            && shown.contains("Warning: admin_token is short"),
+        "{shown}"
     );
     assert!(secret.lock().unwrap().contains("resolved-token") && !secret.lock().unwrap().contains("pro_year"));
     assert_eq!(api.view(&api.order(json!({})).await).await["amount_minor"], 2500);

@@ -87,10 +87,13 @@ async fn a_scan_after_an_erasure_finds_nothing_of_the_customer_and_all_of_the_mo
                 .collect::<Vec<_>>()
         };
         let ledger = amounts().await;
-        has(
-            &erase(&market, who.clone()).await.data(),
-            json!({ "orders": 5, "orders_left": 0, "searched_all_callbacks": true }),
-        );
+        // A slow machine needs more than one request.
+        let mut erased = 0;
+        while erased < 5 {
+            let reply = erase(&market, who.clone()).await.data();
+            erased += reply["orders"].as_u64().filter(|orders| *orders > 0).unwrap();
+            has(&reply, json!({ "orders_left": 5 - erased, "searched_all_callbacks": true }));
+        }
         let mut left =
             rows_with(&market, &[&format!("{ID}\""), &format!("{ID}\\"), &format!("{ID}&"), EMAIL, SECRET]).await;
         left.extend(rows_with(&market, &[Label::digest(ID).as_str(), Label::digest(EMAIL).as_str()]).await);

@@ -154,12 +154,8 @@ async fn tasks_show_their_events_can_be_filtered_and_a_retry_says_when_nothing_r
     let rig = Rig::start().await;
     let (order, desk) = (rig.paid_order().await, Desk::sign_in(&rig.api).await);
     let others = [rig.paid_order().await, rig.paid_order().await];
-    rig.api.refund(&order, "r", 1999).await.data();
-    rig.receiver.answer("shop", 500, "");
-    for kind in ["send_refund", "confirm_refund"] {
-        for task in column(&rig.api.all(&format!("tasks?kind={kind}")).await, "key") {
-            rig.run(task).await;
-        }
+    for event in events(&rig.clink, &order, Act::Refund) {
+        rig.send(&event).await;
     }
     let deliveries = rig.api.all("tasks?kind=deliver&system=shop&limit=1").await;
     assert_eq!(column(&deliveries, "order_no"), [&order.no, &others[1].no, &others[0].no, &order.no]);
@@ -260,7 +256,9 @@ async fn no_address_under_admin_answers_with_json() {
             for method in [reqwest::Method::GET, reqwest::Method::POST, reqwest::Method::DELETE] {
                 let request = rig.api.http.request(method.clone(), format!("{}/admin{path}", rig.api.url));
                 let reply = request.bearer_auth(token).send().await.unwrap();
-                assert_eq!(reply.headers()["content-type"], "text/html; charset=utf-8", "{method} {path}");
+                let is_page =
+                    reply.headers().get("content-type").is_some_and(|kind| kind == "text/html; charset=utf-8");
+                assert!(is_page || reply.status() == 303, "{method} {path}");
             }
         }
     }

@@ -14,7 +14,7 @@ const HAPPENINGS: [fn(&mut World); 14] = [
     |world| drop(world.hear(reported("C", success(Some("8 USD"), "8 USD"), 3))),
     |world| drop(world.run(|draft| checkout::cancel_order(draft, &id("pl_1"), FencingToken(9)))),
     |world| drop(world.deliver()),
-    |world| drop(world.next(Deliver).map(|_| world.claim(Deliver)).map(|claimed| fail(world, claimed))),
+    |world| world.next(Deliver).map(|_| world.claim(Deliver)).into_iter().for_each(|claimed| fail(world, claimed)),
     |world| drop(world.refund("r", 500)),
     |world| drop(world.next(SendRefund).map(|_| world.answer(SendRefund, refused()))),
     |world| drop(world.hear(refunded("R", "A", "19.99 USD"))),
