@@ -200,6 +200,16 @@ def update():
     demo()
 
 
+def close_and_erase():
+    """A month is added up, a customer is erased, and the audit trail has it."""
+    site = ["--url", API, "--token", TOKEN]
+    assert "clink-sandbox" in run(PAYLATCH, "report", "--month", time.strftime("%Y-%m", time.gmtime()), *site)
+    opened = signed("/api/v2/orders", {"sku": "pro_year", "method": "clink", "customer": {"email": "gone@example.com"}})
+    run(PAYLATCH, "customers", "erase", "--email", "gone@example.com", "--note", "They asked", *site)
+    assert file_of(opened["order_no"])["customer"] is None
+    assert "erase_customer" in run(PAYLATCH, "audit", *site)
+
+
 def replace_one_function():
     """`cargo lambda deploy` replaces a function's code, and leaves its role and its variables."""
     name = f"{STACK}-intake"
@@ -211,7 +221,7 @@ def replace_one_function():
     demo()
 
 
-for step in [configure, demo, refund, operate, renew, sweep, alarm, update, replace_one_function]:
+for step in [configure, demo, refund, operate, renew, close_and_erase, sweep, alarm, update, replace_one_function]:
     print(step.__doc__, flush=True)
     try:
         step()

@@ -36,7 +36,10 @@ use paylatch_gateway::runtime::clock;
 use paylatch_sandbox::{Act, Simulator, http_client};
 use process::Process;
 use serde_json::{Value, json};
-use tokio::time::sleep;
+use tokio::{
+    runtime::{Handle, Runtime},
+    time::sleep,
+};
 
 /// A number given as an argument takes its place.
 const SMALL: usize = 1000;
@@ -85,8 +88,9 @@ fn copies(first: &Subscription, count: usize, due_at: Timestamp) -> Vec<Item> {
     (0..count).flat_map(copy).collect()
 }
 
-async fn measure(count: usize) -> anyhow::Result<Vec<(&'static str, f64)>> {
-    let (port, url) = (Port::bind(0).await?, Port::bind(0).await?.url);
+/// The simulator runs on `channel`, so that a busy engine does not hold up its note of when each call came.
+async fn measure(count: usize, channel: &Handle) -> anyhow::Result<Vec<(&'static str, f64)>> {
+    let (port, url) = (channel.spawn(Port::bind(0)).await??, Port::bind(0).await?.url);
     let sandbox = Sandbox::new(&port.url, &url, &Keys::generate());
     let (called, renewed) = (Arc::new(Mutex::new(Vec::new())), Arc::new(AtomicUsize::new(0)));
     let (times, webhooks) = (called.clone(), renewed.clone());
@@ -101,7 +105,9 @@ async fn measure(count: usize) -> anyhow::Result<Vec<(&'static str, f64)>> {
         webhooks.fetch_add(usize::from(body.contains("subscription.renewed")), Ordering::Relaxed);
         "SUCCESS"
     };
-    port.serve(sandbox.simulators.clone().merge(Router::new().fallback(receive)).layer(middleware::from_fn(note_time)));
+    let routes =
+        sandbox.simulators.clone().merge(Router::new().fallback(receive)).layer(middleware::from_fn(note_time));
+    channel.spawn(async move { port.serve(routes) });
 
     let (dynamodb, sqs) = (engines::dynamodb(None).await?, engines::sqs().await?);
     let (storage, meter) = (Storage::prepare(&dynamodb, &sqs).await?, Meter::start(&dynamodb).await?);
@@ -144,6 +150,7 @@ async fn measure(count: usize) -> anyhow::Result<Vec<(&'static str, f64)>> {
         ("Seconds until the last webhook", seconds),
         ("Peak memory of the gateway, MB", gateway.peak_megabytes().context("no peak")?),
         ("Most calls in one second", (0..times.len()).map(in_second).max().unwrap_or_default() as f64),
+        ("Calls for a renewal", times.len() as f64 / count as f64),
         ("Write units while none is due", idle.get("write units").copied().unwrap_or_default()),
         ("Write units for a renewal", each("write units")),
         ("Read units for a renewal", each("read units")),
@@ -153,8 +160,8 @@ async fn measure(count: usize) -> anyhow::Result<Vec<(&'static str, f64)>> {
 
 fn main() -> anyhow::Result<()> {
     let small = std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(SMALL);
-    // Each has a runtime of its own, so that its engines stop when it ends.
-    let run = |count| tokio::runtime::Runtime::new()?.block_on(measure(count));
+    // Each has runtimes of its own, so that its engines stop when it ends.
+    let run = |count| Runtime::new()?.block_on(measure(count, Runtime::new()?.handle()));
     let (few, many) = (run(small)?, run(10 * small)?);
     println!("{:<36}{small:>10}{:>10}{:>8}", format!("At {CHARGES_PER_SECOND} charges a second"), 10 * small, "ratio");
     for ((name, few), (_, many)) in few.into_iter().zip(many) {

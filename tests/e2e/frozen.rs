@@ -57,6 +57,7 @@ async fn every_stored_row_opens_whole_under_its_key_and_is_still_found() {
         "format-2/rows-of-codes-and-baskets.jsonl",
         "format-2/rows-of-subscriptions.jsonl",
         "format-2/rows-of-mirrors.jsonl",
+        "format-2/rows-of-operators.jsonl",
     ]
     .into_iter()
     .flat_map(lines)

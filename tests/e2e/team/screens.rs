@@ -157,6 +157,7 @@ async fn tasks_show_their_events_can_be_filtered_and_a_retry_says_when_nothing_r
     for event in events(&rig.clink, &order, Act::Refund) {
         rig.send(&event).await;
     }
+    rig.run(rig.api.task(&order, "confirm_refund").await["key"].as_str().unwrap()).await;
     let deliveries = rig.api.all("tasks?kind=deliver&system=shop&limit=1").await;
     assert_eq!(column(&deliveries, "order_no"), [&order.no, &others[1].no, &others[0].no, &order.no]);
     assert_eq!(rig.api.all("tasks?system=another").await, json!([]));

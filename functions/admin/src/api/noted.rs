@@ -40,10 +40,12 @@ impl<T: JsonSchema> OperationInput for Noted<T> {
     fn operation_input(context: &mut GenContext, operation: &mut Operation) {
         schemas::add_json_body::<T>(context, operation);
         let schema = &mut context.schema.definitions_mut()[T::schema_name().as_ref()];
+        let has_own_fields =
+            schema["properties"].as_object().is_some_and(|fields| fields.keys().any(|name| name != "note"));
         schema["properties"]["note"] = json!({
             "description": "Why, for the audit trail.", "type": ["string", "null"], "minLength": 1, "maxLength": 2000,
         });
         let bodies = operation.request_body.iter_mut().filter_map(|body| body.as_item_mut());
-        bodies.for_each(|body| body.required = !schema["required"].is_null());
+        bodies.for_each(|body| body.required = has_own_fields);
     }
 }

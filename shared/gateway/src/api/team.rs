@@ -7,7 +7,8 @@ use paylatch_domain::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Line, Time, operator::DisputeRow, requests::MAX_NOTE_CHARS};
+use super::{Line, Time, requests::MAX_NOTE_CHARS};
+use crate::api::operator::DisputeRow;
 
 #[derive(Serialize, JsonSchema)]
 pub struct AuditRow {

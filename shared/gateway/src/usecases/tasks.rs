@@ -16,6 +16,9 @@ use crate::{Error, Gateway, runtime::metrics::Metric};
 const MAX_EARLY: Duration = Duration::from_millis(1100);
 /// How long a worker waits at a gate. A charge whose turn is further off goes back to the queue.
 const MAX_AT_GATE: Duration = Duration::from_secs(2);
+/// A worker that wakes later than this has missed its turn. It goes on anyway after missing so many.
+const TURN_LASTS: Duration = Duration::from_millis(80);
+const MAX_TURNS: usize = 3;
 
 impl Gateway {
     /// Runs the task that the message names. An error means that SQS should deliver the message again.
@@ -92,14 +95,21 @@ impl Gateway {
     }
 
     /// Waits for the call's turn. Gives false if it has none.
+    ///
+    /// Workers that were all held up would make their calls together, so one that has missed its turn takes another.
     async fn pass_gate(&self, source: &Source, gate: Lane) -> bool {
-        let now = self.now();
-        let gap = gate.gap(self.config.policy.billing.charges_per_second);
-        let turn = self.table.take_turn(&gate.at(&source.account), now, gap, now + MAX_AT_GATE).await;
-        let Ok(Some(turn)) = turn.inspect_err(|error| tracing::warn!(%error, "no turn was taken")) else {
-            return false;
-        };
-        sleep(turn.since(self.now())).await;
+        let (lane, gap) = (gate.at(&source.account), gate.gap(self.config.policy.billing.charges_per_second));
+        let latest = self.now() + MAX_AT_GATE;
+        for _ in 0..MAX_TURNS {
+            let turn = self.table.take_turn(&lane, self.now(), gap, latest).await;
+            let Ok(Some(turn)) = turn.inspect_err(|error| tracing::warn!(%error, "no turn was taken")) else {
+                return false;
+            };
+            sleep(turn.since(self.now())).await;
+            if self.now().since(turn) <= TURN_LASTS {
+                break;
+            }
+        }
         true
     }
 
