@@ -11,7 +11,7 @@ const site = await apart([
   ["admin_token =", 'time_zone = "Asia/Shanghai"\nadmin_token ='],
   ["[timing]", `[[operators]]\nname = "support-1"\nrole = "support"\ntoken = "${SUPPORT_TOKEN}"\n\n[timing]`],
 ]);
-const { page, sees, lacks, click, look } = await openTab(site);
+const { page, sees, lacks, click, look, press } = await openTab(site);
 const visit = (path) => page.goto(`${site.gateway}/admin${path}`);
 const file = (orderNo) => call(site, `orders/${orderNo}`);
 const until = (orderNo, holds) => eventually(`${orderNo} to change`, async () => holds(await file(orderNo)));
@@ -37,7 +37,13 @@ async function open(method) {
 
 async function sell(method) {
   const orderNo = await open(method);
-  await atDashboard(site, orderNo, "pay");
+  if (method === "usdt") {
+    await page.goto(`${site.gateway}/pay/${orderNo}`);
+    await click("Pay in the simulator");
+    await press("Pay");
+  } else {
+    await atDashboard(site, orderNo, "pay");
+  }
   await until(orderNo, (order) => order.status === "paid");
   return orderNo;
 }
@@ -65,7 +71,7 @@ await test("support refunds once though they go back, and is led to what needs a
   await click("Refund up to");
   await sees("Nothing is sent");
   await look("team-refund-usdt");
-  await page.getByRole("button", { name: /refund/i }).click();
+  await click("Set the amount aside");
   await sees("has not been sent");
   await look("team-order-by-hand");
   await lacks("Erase this customer");
@@ -84,7 +90,7 @@ await test("an admin sees disputes and surplus, edits a product, reads the repor
   await until(short, (order) => order.cases.length > 0);
   await visit("/products");
   await signIn("sandbox-admin-token");
-  await click("New product");
+  await click("Add a product");
   await page.getByLabel("Sku", { exact: true }).fill("MUG");
   await page.getByLabel("Name", { exact: true }).fill("A larger mug");
   await page.getByLabel("Prices").fill("12 CHF");

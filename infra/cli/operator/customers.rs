@@ -41,7 +41,7 @@ pub async fn run(client: &Client, Customers::Erase { email, customer, system, no
             continue;
         }
         if all.orders == 0 {
-            eprintln!("No order has this customer, so nothing was erased.");
+            eprintln!("No order has this customer. Check the spelling, and the system's name.");
         }
         if !all.searched_all_callbacks {
             eprintln!(

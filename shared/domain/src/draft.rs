@@ -201,8 +201,16 @@ impl Draft<'_> {
 
     /// The keys of the items that have been put, and are not as they were stored.
     pub(crate) fn changed(&self) -> impl Iterator<Item = &Key> {
-        let stored = |key| Some(&self.snapshot.get(key)?.as_ref()?.item);
-        self.written.iter().filter(move |(key, item)| stored(*key) != Some(*item)).map(|(key, _)| key)
+        self.written.iter().filter(|(key, item)| self.as_stored(key) != Some(*item)).map(|(key, _)| key)
+    }
+
+    /// Those same items, each as it is stored and as it will be.
+    pub(crate) fn changes(&self) -> impl Iterator<Item = (Option<&Item>, &Item)> {
+        self.changed().map(|key| (self.as_stored(key), &self.written[key]))
+    }
+
+    fn as_stored(&self, key: &Key) -> Option<&Item> {
+        Some(&self.snapshot.get(key)?.as_ref()?.item)
     }
 
     pub(crate) fn operator_name(&self) -> Option<OperatorName> {

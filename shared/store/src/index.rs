@@ -267,7 +267,9 @@ pub(crate) fn expiry(item: &Item) -> Option<Timestamp> {
         },
         Item::Task(task) => match task.state {
             // The list of disputes finds them through these.
-            TaskState::Succeeded(at) if task.work.kind() == TaskKind::ReportDispute => Some(at + KEEP_DISPUTE_REPORTS),
+            TaskState::Succeeded(at) | TaskState::Withdrawn(at) if task.work.kind() == TaskKind::ReportDispute => {
+                Some(at + KEEP_DISPUTE_REPORTS)
+            }
             TaskState::Succeeded(at) | TaskState::Withdrawn(at) => Some(at + KEEP_FINISHED),
             TaskState::Due(_) | TaskState::Parked | TaskState::Leased { .. } | TaskState::Failed => None,
         },

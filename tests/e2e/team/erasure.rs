@@ -61,6 +61,13 @@ async fn a_scan_after_an_erasure_finds_nothing_of_the_customer_and_all_of_the_mo
         let refund = json!({ "order_no": by_card.no, "biz_refund_ref": "r", "amount_minor": 100, "currency": "USD", "reason": format!("{EMAIL} wrote") });
         market.api.operate("refunds", refund).await.data();
         market.told(&by_card, "refund.succeeded").await;
+        market.api.operate("code-batches", json!({ "sku": "mug", "count": 1 })).await.data();
+        let batch = market.api.all("code-batches").await[0]["batch_no"].as_str().unwrap().to_owned();
+        market
+            .api
+            .operate(&format!("code-batches/{batch}/revoke"), json!({ "note": format!("{EMAIL} lost it") }))
+            .await
+            .data();
         unfiled_callback(&market, EMAIL, 300_000).await;
         unfiled_callback(&market, "other@example.com", 1).await;
 
@@ -192,7 +199,7 @@ async fn an_erasure_needs_one_customer_and_a_note_and_leaves_a_namesake_alone() 
             .api
             .command(&std::env::temp_dir(), &["customers", "erase", flag, who, "--system", system, "--note", "n"])
             .await;
-        assert!(passed && errors.contains("nothing was erased"), "{errors}");
+        assert!(passed && errors.contains("No order has this customer"), "{errors}");
     }
     assert_eq!(rig.rows().await, before);
     let desk = Desk::sign_in(&rig.api).await;

@@ -171,11 +171,12 @@ async fn a_month_on_all_channels_closes_to_the_simulators_own_totals() {
     has(&report["balances"][0]["payouts"][0], json!({ "amount": "-12.34", "currency": "EUR", "date": "2027-01-15" }));
     assert_eq!(sum(accounts, "fees", ("currency", "EUR")).to_string(), (-euros("fee", false)).to_string());
 
-    assert_eq!(
-        (column(&report["booked_late"], "account"), &report["booked_late"][0]["gross"]),
-        (vec!["wechatpay-sandbox"], &json!("139.00"))
-    );
+    assert_eq!(sum(&report["booked_late"], "gross", ("currency", "CNY")), Decimal::from(139));
     let at_midnight = month.report(&["--as-of", "2027-01-31T16:00:00Z"]).await;
+    for account in column(accounts, "account") {
+        let net = |rows: &Value| sum(rows, "net", ("account", account));
+        assert_eq!(net(accounts) - net(&report["booked_late"]), net(&at_midnight["accounts"]), "{account}");
+    }
     assert_eq!(sum(&at_midnight["accounts"], "gross", ("account", "wechatpay-sandbox")), Decimal::from(139 + 257));
     let as_of = ["--as-of", early["as_of"].as_str().unwrap()];
     assert_eq!(month.report(&as_of).await["accounts"], early["accounts"]);

@@ -271,3 +271,26 @@ async fn a_wrong_sign_in_is_logged_and_counted_without_the_token() {
         [2, 2, 0]
     );
 }
+
+#[tokio::test]
+async fn a_refund_form_offers_what_its_operator_may_and_is_not_taken_for_another_operators() {
+    let market = Market::idle(&[TEAM]).await;
+    let (order, _) = market.buy(json!({ "method": "clink", "quantity": 2 })).await;
+    act_and_wait(&market.sandbox.clink, &order, Act::Pay).await;
+    let (admin, junior) = (Desk::sign_in(&market.api).await, Desk::with_token(&market.api, &token("junior")).await);
+    says(&junior.page(&order_page(&order)).await, &["Refund up to 25.00 USD"]);
+    let path = admin.link(&order_page(&order), "/admin/do/refund").await;
+    let stale = admin.page(&path).await;
+    assert_eq!(junior.submit(&path, &junior.page(&path).await, &[("amount", "25")]).await.0, 303);
+    assert!(!junior.page(&order_page(&order)).await.contains("Refund up to"));
+    let (status, page) = admin.submit(&path, &stale, &[("amount", "10")]).await;
+    assert!(status == 409 && page.contains("A refund of 25.00 USD was already started"), "{page}");
+
+    let product = json!({ "sku": "mug", "name": "Mug", "prices": [{ "currency": "USD", "amount_minor": 90 }] });
+    let request = market.api.http.put(format!("{}/api/v2/admin/products", market.api.url)).bearer_auth(token("admin"));
+    answer(request.body(json!({ "products": [product] }).to_string())).await.data();
+    let trail = market.api.all("audit").await;
+    let details = column(&trail, "detail");
+    assert!(details[0].contains("8.50 USD") && details[0].ends_with(" -> 0.90 USD"), "{details:?}");
+    assert!(details[1].starts_with("rf_") && details[1].ends_with(" 25.00 USD"), "{details:?}");
+}

@@ -95,6 +95,9 @@ async fn a_usdt_refund_says_that_nothing_is_sent_and_leads_to_the_step_by_hand()
     let record = desk.link(&desk.link(&order_page(&order), "/admin/cases/").await, "/admin/do/case-refund").await;
     let form = desk.page(&record).await;
     says(&form, &["5.000000 USDT is booked as refunded"]);
+    let payment = market.api.file(&order).await["payment"]["attempt_ref"].as_str().unwrap().to_owned();
+    let fields = [("reference", payment.split(':').next().unwrap()), ("note", "sent")];
+    says(&desk.submit(&record, &form, &fields).await.1, &["give the id of the transfer that you made"]);
     assert_eq!(desk.submit(&record, &form, &[("reference", "tx1"), ("note", "sent")]).await.0, 303);
     market.told(&order, "refund.succeeded").await;
 }

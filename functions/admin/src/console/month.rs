@@ -121,7 +121,10 @@ pub async fn ledger(SignedIn(console, _): SignedIn<KeepBooks>, query: Sent<Query
             }
             cursor = page.next_cursor;
             if csv.written().len() > MAX_FILE_BYTES || (cursor.is_some() && started.elapsed() > READ_FOR) {
-                let command = format!("paylatch ledger --from {first} --to {last} --time-zone {zone} -o ledger.csv");
+                let as_of = rfc3339(period.as_of);
+                let command = format!(
+                    "paylatch ledger --from {first} --to {last} --time-zone {zone} --as-of {as_of} -o ledger.csv"
+                );
                 let message = say!(
                     console,
                     "This period has too many rows for one download, so nothing was downloaded. Choose a shorter period, or run: {command}",

@@ -73,7 +73,9 @@ pub async fn question(console: &Console, act: Act, fields: &Fields) -> Result<Qu
     };
     Ok(match act {
         Act::Refund => refund_question::ask(console, &field("order", target)?).await?,
-        Act::CancelAtPeriodEnd | Act::CancelNow | Act::FreeDays => about_subscription(console, act, target).await?,
+        Act::CancelAtPeriodEnd | Act::CancelNow | Act::FreeDays => {
+            about_subscription(console, act, target, &fields.once).await?
+        }
         Act::Retry | Act::Redeliver | Act::TaskDismiss => about_task(console, act, target).await?,
         Act::RetryAll => {
             let name = match target_named(&console.gateway.config.policy, target)? {
@@ -177,8 +179,8 @@ pub async fn question(console: &Console, act: Act, fields: &Fields) -> Result<Qu
                 say!(console, "Erase the customer {who}?", "删除客户 {who} 的信息？"),
                 say!(
                     console,
-                    "Their id, email and metadata are removed from all their orders, subscriptions and stored callbacks. The money stays. This cannot be undone, and backups keep them for up to 35 days.",
-                    "将从其所有订单、订阅和已存回调中删除客户 ID、邮箱和元数据，资金记录保留。此操作无法撤销；备份中的数据最多保留 35 天。",
+                    "Their id, email and metadata are removed from all their orders, subscriptions and stored callbacks. The money stays. This cannot be undone, and backups keep them for up to 35 days. It is refused while they have a live subscription.",
+                    "将从其所有订单、订阅和已存回调中删除客户 ID、邮箱和元数据，资金记录保留。此操作无法撤销；备份中的数据最多保留 35 天。客户仍有生效中的订阅时无法删除。",
                 ),
                 console.t("Erase", "删除"),
                 format!("{base}/orders/{}", target.trim()),
@@ -246,7 +248,8 @@ async fn about_task(console: &Console, act: Act, target: &str) -> Result<Questio
     })
 }
 
-async fn about_subscription(console: &Console, act: Act, target: &str) -> Result<Question, ApiError> {
+/// A form that is shown again keeps its `once`, since its days may have been given although it got an error.
+async fn about_subscription(console: &Console, act: Act, target: &str, once: &str) -> Result<Question, ApiError> {
     let subscription = console.gateway.subscription(&field("subscription", target)?, None).await?;
     let paid_ahead = subscription.paid_through().filter(|end| console.gateway.now() < *end);
     let (button, effect) = match (act, paid_ahead.map(|end| console.zoned(end))) {
@@ -282,7 +285,7 @@ async fn about_subscription(console: &Console, act: Act, target: &str) -> Result
         button,
         back: format!("{}/subscriptions/{no}", console.base),
         asks: (act == Act::FreeDays).then_some(Input::Days).into_iter().chain([Input::Note]).collect(),
-        once: format!("{:032x}", rand::random::<u128>()),
+        once: if once.is_empty() { format!("{:032x}", rand::random::<u128>()) } else { once.to_owned() },
         ..Question::default()
     })
 }

@@ -21,8 +21,8 @@ pub async fn ask(console: &Console, order_no: &OrderNo) -> Result<Question, ApiE
         button: console.t("Refund", "退款"),
         back: format!("{}/orders/{order_no}", console.base),
         asks: vec![Input::Amount(preview.left), Input::Reason],
-        // The same until the order has another refund, so a form that is sent twice makes one.
-        once: format!("console-{}", order.refunds.len()),
+        // The same for one operator until the order has another refund, so a form that is sent twice makes one.
+        once: format!("console-{}-{}", console.operator.name, order.refunds.len()),
         warnings: Vec::new(),
         is_by_hand: preview.is_by_hand,
     };
@@ -59,17 +59,17 @@ pub async fn ask(console: &Console, order_no: &OrderNo) -> Result<Question, ApiE
             None,
         );
     }
-    if let Some(limits) = &console.operator.max_refund {
-        let currency = preview.left.currency();
-        let text = match Money::find(limits, currency) {
-            Some(limit) => say!(
+    if let Some(limit) =
+        Money::find(console.operator.max_refund.as_deref().unwrap_or_default(), preview.left.currency())
+    {
+        warn(
+            say!(
                 console,
                 "Your limit is {limit} for all of an order's refunds.",
                 "你的退款上限是每个订单合计 {limit}。"
             ),
-            None => say!(console, "Your limit allows no refund in {currency}.", "你的权限不允许 {currency} 退款。"),
-        };
-        warn(text, None);
+            None,
+        );
     }
     question.asks.extend(order.refunds.iter().any(|refund| is_earlier(&refund)).then_some(Input::Another));
     Ok(question)

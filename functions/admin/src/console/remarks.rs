@@ -87,6 +87,11 @@ fn words(console: &Console, remark: &Remark, system: &str) -> String {
             "{amount} came that did not pay this order, and you still hold it.",
             "另收到 {amount}，未用于支付此订单，目前仍未退还。"
         ),
+        Remark::SurplusRefunded(amount) => say!(
+            console,
+            "{amount} came that did not pay this order, and has been refunded.",
+            "曾收到 {amount}，未用于支付此订单，现已退还。"
+        ),
         Remark::RefundByHand(amount, _) => say!(
             console,
             "A refund of {amount} has not been sent. Make the transfer to the buyer yourself, then record it.",

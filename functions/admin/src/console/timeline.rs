@@ -155,18 +155,13 @@ pub fn filed_moment(console: &Console, item: &Item) -> Option<Moment> {
         Item::Task(task) => task_moment(console, task),
         Item::Case(case) => {
             let reason = console.name(case.reason);
-            let resolution = case.resolution.as_ref().map(|one| format!("{}: {}", console.name(one.action), one.note));
-            let by = case
-                .resolution
-                .as_ref()
-                .and_then(|one| one.operator.as_ref())
-                .map(|name| say!(console, "by {name}", "操作员 {name}"));
-            let row = moment(
-                case.opened_at,
-                say!(console, "Case: {reason}", "工单：{reason}"),
-                case_status(case),
-                [resolution, by],
-            );
+            let resolved = |one: &Resolution| {
+                let by = one.operator.as_ref().map(|name| say!(console, "by {name}", "操作员 {name}"));
+                [Some(format!("{}: {}", console.name(one.action), one.note)), by]
+            };
+            let details = case.earlier_resolutions.iter().chain(&case.resolution).flat_map(resolved);
+            let row =
+                moment(case.opened_at, say!(console, "Case: {reason}", "工单：{reason}"), case_status(case), details);
             Some(Moment { link: Some((console.t("Open", "打开"), console.case_path(&case.key))), ..row })
         }
         // A refund and a resolution have rows of their own.

@@ -61,6 +61,9 @@ pub struct AuditEntry {
     /// The number or the key of what was acted on.
     #[serde(rename = "subject")]
     pub about: String,
+    /// What was done to money or to prices, such as `refund 5.00 USD`.
+    #[serde(rename = "detail", default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
     #[serde(rename = "note")]
     pub note: Option<String>,
     #[serde(rename = "order_no")]

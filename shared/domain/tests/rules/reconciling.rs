@@ -86,3 +86,31 @@ fn the_daily_task_can_be_dismissed_only_once_its_account_has_gone() {
     world.policy.accounts.remove(0);
     assert!(world.run(|draft| dismissing::dismiss(draft, &key, "gone")).unwrap().is_finished());
 }
+
+#[test]
+fn the_first_days_fee_stands_in_whichever_order_and_however_often_the_days_are_checked() {
+    let (first, fee) =
+        (Day::of(Timestamp(0), 0), |amount| Fee { amount: id(amount), currency: money("1 USD").currency() });
+    for later_fee in [None, Some(fee("0"))] {
+        // Each bit says which day the next check is of.
+        for checks in 0..31 {
+            let mut stated = StatementMatch {
+                key: ClaimKey::refund_no(&id("rf_1")),
+                day: first,
+                run: FencingToken(0),
+                asked: false,
+                fee: None,
+                fee_known_at: None,
+                fee_day: None,
+            };
+            let mut known_at = None;
+            for step in 0..5 {
+                let is_later = checks >> step & 1 == 1;
+                let (day, fee) = if is_later { (first.plus(1), later_fee.clone()) } else { (first, Some(fee("15"))) };
+                stated = stated.listed(day, fee.as_ref(), Timestamp(step));
+                known_at = known_at.or((!is_later).then_some(Timestamp(step)));
+            }
+            assert_eq!((stated.fee, stated.fee_known_at), (Some(fee("15")), known_at), "{checks:05b}");
+        }
+    }
+}

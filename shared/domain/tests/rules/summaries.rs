@@ -94,6 +94,8 @@ fn the_summary_agrees_with_the_ledger_the_cases_and_the_webhooks() {
         let refunded = total(|one| if let Remark::Refunded { amount, .. } = one { Some(*amount) } else { None });
         let its_refund = order.payment.as_ref().map(|payment| if payment.attempt == id("A") { "R" } else { "S" });
         assert_eq!(refunded, its_refund.map_or(0, |name| booked(world, EntryKind::Refund, Some(name))), "{remarks:?}");
+        let sent_back = total(|one| if let Remark::SurplusRefunded(amount) = one { Some(*amount) } else { None });
+        assert_eq!(refunded + sent_back, booked(world, EntryKind::Refund, None), "{remarks:?}");
         let on_its_way = total(|one| {
             if let Remark::Refunding(amount) | Remark::RefundByHand(amount, _) = one { Some(*amount) } else { None }
         });
@@ -117,7 +119,7 @@ fn each_action_is_offered_exactly_when_it_works_and_moves_the_amount_that_it_nam
     let operator = Operator { name: id("a"), role: Role::Admin, max_refund: None };
     let mut kinds = std::collections::HashSet::new();
     each_state(&mut |world| {
-        let preview = world.clone().run(|draft| previews::refund(draft, &id("pl_1")));
+        let preview = world.clone().run(|draft| previews::refund(draft, &id("pl_1"), None));
         let mut after = world.clone();
         let refund = after.refund("all", 0);
         assert_eq!(preview.clone().map(|preview| preview.left), refund.map(|refund| refund.amount));

@@ -17,13 +17,15 @@ pub struct AuditRow {
     pub action: AuditAction,
     /// The number or the key of what was acted on. For an erasure, one of the customer's orders.
     pub subject: String,
+    /// For people: a refund's number and amount, a case's action, or a product's prices before and after.
+    pub detail: Option<String>,
     pub note: Option<String>,
 }
 
 impl From<&AuditEntry> for AuditRow {
     fn from(entry: &AuditEntry) -> Self {
-        let AuditEntry { at, operator, action, about, note, .. } = entry.clone();
-        Self { at: Time(at), operator, action, subject: about, note }
+        let AuditEntry { at, operator, action, about, detail, note, .. } = entry.clone();
+        Self { at: Time(at), operator, action, subject: about, detail, note }
     }
 }
 

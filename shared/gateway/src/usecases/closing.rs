@@ -63,13 +63,16 @@ impl Gateway {
     }
 
     async fn add_entries(&self, totals: &mut PeriodTotals, items: &[Item], period: &ReportPeriod) -> Result<(), Error> {
-        let rows = self.ledger_rows(items, Some(period.as_of)).await?;
+        let rows = self.stated_rows(items, period.as_of).await?;
         let basket_key = |entry: &Entry| entry.order_no.as_ref().filter(|_| entry.is_of_basket).map(Order::key_of);
         let keys: Vec<_> = rows.iter().filter_map(|(entry, _)| basket_key(entry)).collect();
         let baskets = self.table.snapshot(&keys).await?;
-        for (entry, fee) in &rows {
+        for (entry, stated) in &rows {
             let basket = basket_key(entry).and_then(|key| Order::within(&baskets.get(&key)?.as_ref()?.item));
-            totals.add(entry, fee.as_ref(), basket, period.times.end);
+            totals.add(entry, basket, period.times.end);
+            if let Some(stated) = stated {
+                totals.add_fee(entry, stated, period.as_of, period.times.end);
+            }
         }
         Ok(())
     }

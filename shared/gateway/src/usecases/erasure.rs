@@ -20,7 +20,7 @@ use crate::{Error, Gateway};
 /// No further order is begun after this. Asking again goes on with the rest.
 const ERASE_FOR: Duration = Duration::from_secs(15);
 const PAGE: usize = 200;
-/// For the orders that have one label, and for what is filed under one order.
+/// For the orders that have one label, for what is filed under one order, and for each kind of stray.
 const MAX_PAGES: usize = 25;
 /// A callback of a type that we do not use is filed under no order. This many callbacks are looked through for those.
 const MAX_CALLBACKS_SEARCHED: usize = 5000;
@@ -42,17 +42,19 @@ impl Gateway {
     pub async fn erase_customer(&self, customer: &Customer, note: &str) -> Result<Erased, Error> {
         let started = Instant::now();
         let orders = self.orders_to_erase(customer).await?;
-        let Some(first) = orders.first() else {
-            return Ok(Erased { has_searched_all_callbacks: true, ..Erased::default() });
-        };
         for order in orders.iter().filter(|order| order.billing.is_some() || order.purchase.customer().is_some()) {
             self.transact(|draft| erasing::check(draft, order)).await?;
         }
         let identity = Identity::of(customer, &orders);
+        let deed = match orders.first() {
+            Some(first) => self.deed(AuditAction::EraseCustomer, &first.no).of(Subject::Order(first.no.clone())),
+            None => self.deed(AuditAction::EraseCustomer, ""),
+        };
         // The audit trail must not name them either.
-        let deed = self.deed(AuditAction::EraseCustomer, &first.no).of(Subject::Order(first.no.clone()));
         let deed = deed.because(Some(&identity.redacted(note)));
-        let has_searched_all_callbacks = self.erase_unfiled(&deed, &orders, &identity).await?;
+        let customers: Vec<_> = orders.iter().filter_map(Customer::of).chain([customer.clone()]).collect();
+        self.erase_strays(&deed, &customers, &identity).await?;
+        let has_searched_all_callbacks = orders.is_empty() || self.erase_unfiled(&deed, &orders, &identity).await?;
         let mut erased = 0;
         for order in &orders {
             self.erase_order(&deed, order, &identity).await?;
@@ -122,6 +124,26 @@ impl Gateway {
             cursor = page.next_cursor;
             if cursor.is_none() {
                 break;
+            }
+        }
+        Ok(())
+    }
+
+    /// No order leads to these, so the newest are looked through.
+    async fn erase_strays(&self, deed: &Deed, customers: &[Customer], identity: &Identity) -> Result<(), Error> {
+        for kind in [Kind::Mirror, Kind::Audit] {
+            let indexes: Vec<_> =
+                StatusIndex::statuses(kind).iter().map(|status| StatusIndex { kind, status }).collect();
+            let mut cursor = None;
+            for _ in 0..MAX_PAGES {
+                let page = self.table.list(&indexes, cursor.as_deref(), PAGE).await?;
+                for item in page.items.iter().filter(|item| erasing::is_stray(item, customers, identity)) {
+                    self.act(deed, |draft| erasing::erase_stray(draft, item, customers, identity)).await?;
+                }
+                cursor = page.next_cursor;
+                if cursor.is_none() {
+                    break;
+                }
             }
         }
         Ok(())

@@ -33,14 +33,13 @@ impl Gateway {
 
     /// The fees that statements have given for these entries.
     pub async fn fees(&self, entries: &[&Entry]) -> Result<Vec<Option<Fee>>, Error> {
-        self.fees_as_of(entries, always().end).await
+        Ok(self.statement_matches(entries).await?.into_iter().map(|stated| stated?.fee).collect())
     }
 
-    async fn fees_as_of(&self, entries: &[&Entry], time: Timestamp) -> Result<Vec<Option<Fee>>, Error> {
+    async fn statement_matches(&self, entries: &[&Entry]) -> Result<Vec<Option<StatementMatch>>, Error> {
         let keys: Vec<_> = entries.iter().map(|entry| StatementMatch::key_of(&entry.key)).collect();
         let stated = self.table.snapshot(&keys).await?;
-        let fee = |key| StatementMatch::within(&stated.get(key)?.as_ref()?.item)?.fee_as_of(time).cloned();
-        Ok(keys.iter().map(fee).collect())
+        Ok(keys.iter().map(|key| StatementMatch::within(&stated.get(key)?.as_ref()?.item).cloned()).collect())
     }
 
     /// The entries among these items, whole and with their fees. With `as_of`, they are as they were at that time.
@@ -50,8 +49,18 @@ impl Gateway {
         as_of: Option<Timestamp>,
     ) -> Result<Vec<(Entry, Option<Fee>)>, Error> {
         let time = as_of.unwrap_or(always().end);
+        let rows = self.stated_rows(items, time).await?.into_iter();
+        Ok(rows.map(|(entry, stated)| (entry, stated.and_then(|stated| stated.fee_as_of(time).cloned()))).collect())
+    }
+
+    /// The same entries, each with what statements have said of it.
+    pub(super) async fn stated_rows(
+        &self,
+        items: &[Item],
+        as_of: Timestamp,
+    ) -> Result<Vec<(Entry, Option<StatementMatch>)>, Error> {
         let entries: Vec<_> = items.iter().filter_map(Entry::within).collect();
-        let (fees, entries) = try_join!(self.fees_as_of(&entries, time), self.completed(&entries))?;
-        Ok(entries.into_iter().zip(fees).filter_map(|(entry, fee)| Some((entry.as_of(time)?, fee))).collect())
+        let (stated, entries) = try_join!(self.statement_matches(&entries), self.completed(&entries))?;
+        Ok(entries.into_iter().zip(stated).filter_map(|(entry, stated)| Some((entry.as_of(as_of)?, stated))).collect())
     }
 }

@@ -111,7 +111,7 @@ impl Gateway {
     }
 
     pub async fn preview_refund(&self, order_no: &OrderNo) -> Result<RefundPreview, Error> {
-        self.transact(|draft| previews::refund(draft, order_no)).await
+        self.transact(|draft| previews::refund(draft, order_no, self.operator.as_deref())).await
     }
 
     pub async fn preview_resolution(

@@ -52,6 +52,17 @@ async fn a_pending_purchase_grants_nothing_and_pays_its_order_even_after_that_ha
 }
 
 #[tokio::test]
+async fn a_pending_purchase_does_not_bring_back_a_customer_who_has_been_erased() {
+    let shop = Shop::with_source(PLAY).await;
+    let held = shop.buy_at(PLAY, json!({ "product_id": "app.mug", "pending": true })).await;
+    assert_eq!(shop.restore(PLAY, "c1", &held.receipt).await.data()["status"], "pending");
+    shop.api.operate("customers/erase", json!({ "system": "shop", "customer_id": "c1", "note": "n" })).await.data();
+    shop.at_source(PLAY, &held.id, json!({ "action": "complete" })).await;
+    assert_eq!(shop.books("c1").await, [""; 0]);
+    assert_eq!(column(&shop.api.all("purchases").await, "status"), ["unowned"]);
+}
+
+#[tokio::test]
 async fn tokens_that_google_does_not_know_wait_three_at_a_time_for_ten_minutes() {
     let shop = Shop::with_source(PLAY).await;
     shop.set(PLAY, "drop_callbacks", json!(true)).await;

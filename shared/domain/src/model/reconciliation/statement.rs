@@ -124,9 +124,25 @@ pub struct StatementMatch {
     /// When a statement first gave the fee. The first release did not store this.
     #[serde(rename = "fee_known_at", default, skip_serializing_if = "Option::is_none")]
     pub fee_known_at: Option<Timestamp>,
+    /// The day whose statement gave the fee, if that is not `day`.
+    #[serde(rename = "fee_day", default, skip_serializing_if = "Option::is_none")]
+    pub fee_day: Option<Day>,
 }
 
 impl StatementMatch {
+    /// Notes that a run has found the movement in this day's statement, with this fee.
+    ///
+    /// A bounced refund or a reversed dispute is listed again on a later day, with no fee or a fee of zero. That does not
+    /// undo the first, in whichever order the days are checked, and however often.
+    pub fn listed(self, day: Day, fee: Option<&Fee>, now: Timestamp) -> Self {
+        let fee_day = self.fee_day.unwrap_or(self.day);
+        if fee.is_none() || self.fee.as_ref() == fee || (self.fee.is_some() && fee_day < day) {
+            let fee_day = Some(fee_day).filter(|fee_day| self.fee.is_some() && *fee_day != day);
+            return Self { day, fee_day, ..self };
+        }
+        Self { day, fee: fee.cloned(), fee_known_at: Some(now), fee_day: None, ..self }
+    }
+
     /// The fee, if it was known before this time.
     pub fn fee_as_of(&self, time: Timestamp) -> Option<&Fee> {
         self.fee.as_ref().filter(|_| self.fee_known_at < Some(time))

@@ -32,10 +32,45 @@ pub fn carry_out<T>(
             None => (None, None),
         };
         let Act { operator, action, about, note, .. } = act.clone();
-        let at = draft.now;
-        draft.put(AuditEntry { key, at, operator: operator.name, action, about, note, order_no, subscription_no });
+        let details: Vec<_> = draft.changes().filter_map(|(before, after)| describe(before, after)).collect();
+        let (at, detail) = (draft.now, (!details.is_empty()).then(|| details.join("; ")));
+        draft.put(AuditEntry {
+            key,
+            at,
+            operator: operator.name,
+            action,
+            about,
+            detail,
+            note,
+            order_no,
+            subscription_no,
+        });
     }
     Ok(result)
+}
+
+/// What the change of one item means, if it starts a refund, resolves a case or changes a product.
+fn describe(before: Option<&Item>, after: &Item) -> Option<String> {
+    match after {
+        Item::Order(order) => {
+            let earlier = before.and_then(Order::within).map_or(0, |order| order.refunds.len());
+            order.refunds.get(earlier).map(|refund| format!("{} {}", refund.no, refund.amount))
+        }
+        Item::Case(case) => {
+            let was_open = before.and_then(Case::within).is_some_and(|case| case.resolution.is_none());
+            case.resolution.as_ref().filter(|_| was_open).map(|resolution| resolution.action.to_string())
+        }
+        Item::Product(product) => {
+            let before = before.and_then(Product::within).map(|old| format!("{} -> ", terms_of(old)));
+            Some(format!("{}: {}{}", product.sku, before.unwrap_or_default(), terms_of(product)))
+        }
+        _ => None,
+    }
+}
+
+fn terms_of(product: &Product) -> String {
+    let prices = product.prices.iter().map(Money::to_string);
+    prices.chain((!product.active).then(|| "inactive".to_owned())).collect::<Vec<_>>().join(", ")
 }
 
 fn signed_out_key(session: &str) -> Digest {

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::identity::Identity;
+use super::identity::{Customer, Identity};
 use crate::{
     Draft, Halt,
     model::{billing::Subscription, *},
@@ -85,6 +85,32 @@ pub fn erase_linked(draft: &mut Draft<'_>, order: &Order, identity: &Identity) -
             *owner = Owner { customer_id: None, customer_email: None, order_no: Some(order.no.clone()), ..theirs };
         }
     })
+}
+
+/// Whether the item is an audit entry whose note names the customer, or a purchase that waits to be booked to them.
+pub fn is_stray(item: &Item, customers: &[Customer], identity: &Identity) -> bool {
+    match item {
+        Item::Mirror(mirror) => mirror.owner.iter().chain(&mirror.claimants).any(|one| is_among(one, customers)),
+        _ => erased(item, identity) != *item,
+    }
+}
+
+/// A purchase is left without an owner, so that booking it does not bring the customer back.
+pub fn erase_stray(
+    draft: &mut Draft<'_>,
+    item: &Item,
+    customers: &[Customer],
+    identity: &Identity,
+) -> Result<(), Halt> {
+    let Item::Mirror(mirror) = item else { return erase_filed(draft, item, identity) };
+    change(draft, &mirror.key(), |mirror: &mut Mirror| {
+        mirror.claimants.retain(|claimant| !is_among(claimant, customers));
+        mirror.owner.take_if(|owner| is_among(owner, customers));
+    })
+}
+
+fn is_among(owner: &Owner, customers: &[Customer]) -> bool {
+    customers.iter().any(|customer| customer.is(owner))
 }
 
 /// The keys of the order's ledger entries, if its `biz_ref` names the customer.

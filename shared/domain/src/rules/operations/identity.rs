@@ -29,7 +29,10 @@ impl Customer {
     }
 
     pub fn has_placed(&self, order: &Order) -> bool {
-        let Purchase { system, customer_id, customer_email, .. } = &order.purchase;
+        self.is(&Owner::of(order))
+    }
+
+    pub(super) fn is(&self, Owner { system, customer_id, customer_email, .. }: &Owner) -> bool {
         match self {
             Self::Email(email) => customer_email.as_deref().map(Label::digest) == Some(Label::digest(email)),
             Self::Id(own_system, id) => system.as_ref() == Some(own_system) && customer_id.as_ref() == Some(id),

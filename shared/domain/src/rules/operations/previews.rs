@@ -17,8 +17,8 @@ pub struct RefundPreview {
     pub is_whole_only: bool,
 }
 
-/// A refund of the order's payment, or the reason why none can be made.
-pub fn refund(draft: &mut Draft<'_>, order_no: &OrderNo) -> Result<RefundPreview, Halt> {
+/// The largest refund of the order's payment that this operator can make, or the reason why they can make none.
+pub fn refund(draft: &mut Draft<'_>, order_no: &OrderNo, operator: Option<&Operator>) -> Result<RefundPreview, Halt> {
     let request = RefundRequest {
         order_no: order_no.clone(),
         system: None,
@@ -28,12 +28,20 @@ pub fn refund(draft: &mut Draft<'_>, order_no: &OrderNo) -> Result<RefundPreview
         reason: None,
     };
     let refund = requested::request(&mut draft.clone(), &Caller::plain(FencingToken(draft.random)), &request)?;
-    let source = draft.order(order_no)?[refund.session].source.clone();
-    Ok(RefundPreview {
-        left: refund.amount,
-        is_by_hand: !draft.policy.traits(&source).sends_refunds,
-        is_whole_only: draft.policy.is_store(&source),
-    })
+    let order = draft.order(order_no)?;
+    let source = &order[refund.session].source;
+    let is_whole_only = draft.policy.is_store(source);
+    let mut left = refund.amount;
+    if let Some(operator) = operator
+        && let Some((limit, room)) = requested::room_within_limit(operator, &order, left.currency())?
+        && room.minor() < left.minor()
+    {
+        if is_whole_only || room.minor() == 0 {
+            return Err(Refusal::OverRefundLimit(limit).into());
+        }
+        left = room;
+    }
+    Ok(RefundPreview { left, is_by_hand: !draft.policy.traits(source).sends_refunds, is_whole_only })
 }
 
 /// What resolving a case would do with money.

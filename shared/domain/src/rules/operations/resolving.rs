@@ -248,6 +248,10 @@ fn end_refund_by_hand(
             reported::record(draft, &mut order, refund, &RefundResult::Failed("dismissed".parse().ok()))?;
         }
         (Action::Refund, Some(reference), Some(refund)) => {
+            let is_its_id = |part: &str| part.eq_ignore_ascii_case(reference.as_str());
+            if order.attempts().any(|attempt| attempt.reference.as_str().split(':').any(is_its_id)) {
+                return unfit("that is the id of the buyer's payment: give the id of the transfer that you made");
+            }
             if reported::would_exceed(&order, refund.session, &refund.attempt, refund.amount)
                 || reported::claim_id(draft, &order, refund.session, reference)? != Taken::New
             {

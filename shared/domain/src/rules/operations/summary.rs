@@ -13,6 +13,8 @@ pub enum Remark {
     ChargedBack(Money),
     /// Money that paid nothing, and is still with the merchant.
     Surplus(Money),
+    /// Money that paid nothing, and has gone back.
+    SurplusRefunded(Money),
     /// Nothing has been sent, and nothing will be until a person sends it.
     RefundByHand(Money, CaseKey),
     Refunding(Money),
@@ -116,6 +118,9 @@ fn about_dispute(dispute: &Dispute) -> Option<Remark> {
 }
 
 fn about_refund(order: &Order, refund: &Refund, open_cases: &[&Case]) -> Option<Remark> {
+    if refund.has_succeeded() && !order.is_paid_by(refund.session, &refund.attempt) {
+        return Some(Remark::SurplusRefunded(refund.amount));
+    }
     if refund.state == RefundState::Reserved {
         let by_hand = open_cases.iter().find(|case| case.matter == Some(CaseTarget::RefundByHand(refund.no.clone())));
         return Some(

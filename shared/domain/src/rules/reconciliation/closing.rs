@@ -10,7 +10,7 @@ use crate::model::*;
 pub struct PeriodTotals {
     pub currencies: Vec<Totals>,
     pub accounts: Vec<Totals>,
-    /// By account, the part of those totals whose rows were booked only after the period had ended.
+    /// By account, the part of those totals whose rows or fees were booked only after the period had ended.
     pub booked_late: Vec<Totals>,
     pub products: Vec<Sales>,
     pub systems: Vec<Sales>,
@@ -46,7 +46,7 @@ pub struct Sales {
 
 impl PeriodTotals {
     /// `basket` is the entry's order, if that has several lines. `end` is the period's.
-    pub fn add(&mut self, entry: &Entry, fee: Option<&Fee>, basket: Option<&Order>, end: Timestamp) {
+    pub fn add(&mut self, entry: &Entry, basket: Option<&Order>, end: Timestamp) {
         let currency = entry.amount.currency();
         let amount = Major::new(entry.signed_minor(), currency.places());
         let is_late = entry.booked_at >= Some(end);
@@ -58,9 +58,6 @@ impl PeriodTotals {
             EntryKind::DisputeLost | EntryKind::DisputeReversed => moved.disputes = amount,
         }
         self.count(&moved, is_late);
-        if let Some((fees, currency)) = fee.and_then(Fee::as_outgoing) {
-            self.count(&Totals { fees, net: fees, ..Totals::zero(currency, moved.account) }, is_late);
-        }
         if entry.kind != EntryKind::Payment {
             return;
         }
@@ -70,6 +67,14 @@ impl PeriodTotals {
         for (sku, minor) in shares.unwrap_or_else(|| vec![(entry.sku.clone(), entry.amount.minor())]) {
             let amount = Major::new(minor.cast_signed(), currency.places());
             add_sales(&mut self.products, &sale(sku.map(|sku| sku.to_string()), amount));
+        }
+    }
+
+    /// Adds the entry's fee, if that was known by `as_of`.
+    pub fn add_fee(&mut self, entry: &Entry, stated: &StatementMatch, as_of: Timestamp, end: Timestamp) {
+        if let Some((fees, currency)) = stated.fee_as_of(as_of).and_then(Fee::as_outgoing) {
+            let moved = Totals { fees, net: fees, ..Totals::zero(currency, Some(entry.source.account.clone())) };
+            self.count(&moved, entry.booked_at >= Some(end) || stated.fee_as_of(end).is_none());
         }
     }
 

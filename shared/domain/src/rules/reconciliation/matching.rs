@@ -86,13 +86,10 @@ fn look_up(draft: &mut Draft<'_>, check: &mut Reconciliation, batch: u32, row: &
     }
     draft.set_subject(entry.as_ref().and_then(|entry| entry.order_no.clone()).map(Subject::Order));
     let asked = count_if_booked(draft, check, row, entry, Pass::First)? == InBooks::No;
-    // A bounced refund is listed again with no fee, which does not undo the first.
-    let (fee, fee_known_at) =
-        match stated.filter(|stated| stated.fee.is_some() && (stated.day != check.day || stated.fee == row.fee)) {
-            Some(stated) => (stated.fee, stated.fee_known_at),
-            None => (row.fee.clone(), row.fee.is_some().then_some(draft.now)),
-        };
-    draft.put(StatementMatch { key, day: check.day, run: check.run, asked, fee, fee_known_at });
+    let new =
+        StatementMatch { key, day: check.day, run: check.run, asked, fee: None, fee_known_at: None, fee_day: None };
+    let stated = StatementMatch { run: check.run, asked, ..stated.unwrap_or(new) };
+    draft.put(stated.listed(check.day, row.fee.as_ref(), draft.now));
     // The channel is also asked about a booked refund that is unsettled, because it may have bounced.
     if asked || matches!(row.what, MovementKind::Refund { settled: false, .. }) {
         repairs::ask(draft, &source, row)?;

@@ -128,14 +128,25 @@ pub(crate) fn reserve(draft: &mut Draft<'_>, order: &mut Order, start: Start) ->
     Ok(refund)
 }
 
-/// The limit is on the whole order, so that several small refunds cannot pass it.
 fn check_limit(operator: &Operator, order: &Order, amount: Money) -> Result<(), Refusal> {
-    let Some(limits) = &operator.max_refund else { return Ok(()) };
-    let currency = amount.currency();
+    match room_within_limit(operator, order, amount.currency())? {
+        Some((limit, room)) if amount.minor() > room.minor() => Err(Refusal::OverRefundLimit(limit)),
+        _ => Ok(()),
+    }
+}
+
+/// The operator's limit, if they have one, and what is left of it. It is on the whole order, so that several small refunds
+/// cannot pass it.
+pub(crate) fn room_within_limit(
+    operator: &Operator,
+    order: &Order,
+    currency: Currency,
+) -> Result<Option<(Money, Money)>, Refusal> {
+    let Some(limits) = &operator.max_refund else { return Ok(None) };
     let limit = Money::find(limits, currency).ok_or(Refusal::NoRefundsIn(currency))?;
     let counts = |refund: &&Refund| !refund.has_failed() && refund.amount.currency() == currency;
     let earlier: u64 = order.refunds.iter().filter(counts).map(|refund| refund.amount.minor()).sum();
-    if earlier + amount.minor() > limit.minor() { Err(Refusal::OverRefundLimit(limit)) } else { Ok(()) }
+    Ok(Some((limit, Money::new(limit.minor().saturating_sub(earlier), currency).unwrap_or(limit))))
 }
 
 /// The refund with this number, if it has no result yet.
