@@ -23,8 +23,8 @@ struct CasePage<'a> {
 
 impl CasePage<'_> {
     /// A time in the evidence is shown in the console's zone.
-    fn shown(&self, field: &str, value: &str) -> String {
-        let time = Time::try_from(value.to_owned()).ok().filter(|_| field.ends_with("_at"));
+    fn shown(&self, value: &str) -> String {
+        let time = Time::try_from(value.to_owned()).ok().filter(|_| value.ends_with('Z'));
         time.map_or_else(|| value.to_owned(), |time| self.console.zoned(time))
     }
 }

@@ -37,6 +37,12 @@ pub async fn ask(console: &Console, order_no: &OrderNo) -> Result<Question, ApiE
     if preview.is_whole_only {
         warn(say!(console, "The store refunds only the whole amount.", "应用商店只支持全额退款。"), None);
     }
+    if let Some(link) = &order.billing {
+        let text =
+            say!(console, "A refund does not cancel the order's subscription.", "退款不会取消此订单所属的订阅。");
+        let path = format!("{}/subscriptions/{}", console.base, link.subscription_no);
+        warn(text, Some((console.t("Go to the subscription", "前往订阅"), path)));
+    }
     for (attempt, held) in order.held_surplus() {
         let holds_it = |case: &&Case| matches!(&case.matter, Some(CaseTarget::Surplus(_, its)) if its == attempt);
         let case = items.iter().filter_map(Case::within).filter(holds_it).max_by_key(|case| case.opened_at);
