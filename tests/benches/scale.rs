@@ -28,6 +28,7 @@ use serde_json::{Value, json};
 /// A number given as an argument takes its place.
 const SMALL: usize = 10_000;
 const LOOKS: usize = 31;
+const SLOW_LOOKS: usize = 5;
 
 type Figures = Vec<(&'static str, f64)>;
 
@@ -55,9 +56,9 @@ async fn get(url: &str, path: &str) -> anyhow::Result<Value> {
     Ok(serde_json::from_slice::<Value>(&reply.bytes().await?)?["data"].take())
 }
 
-/// The whole of the month's report, as the command gets it. Gives its seconds.
-async fn report(url: &str, day: Day, size: usize) -> anyhow::Result<f64> {
-    let (started, (first, last)) = (Instant::now(), day.whole_month());
+/// The whole of the month's report, as the command gets it.
+async fn report(url: &str, day: Day, size: usize) -> anyhow::Result<()> {
+    let (first, last) = day.whole_month();
     let (mut cursor, mut payments) = (Some(String::new()), 0);
     while let Some(after) = cursor {
         let query = [("from", first.to_string()), ("to", last.to_string()), ("cursor", after)];
@@ -67,13 +68,12 @@ async fn report(url: &str, day: Day, size: usize) -> anyhow::Result<f64> {
         cursor = part["next_cursor"].as_str().map(str::to_owned);
     }
     ensure!(payments >= size as u64, "the report has only {payments} payments");
-    Ok(started.elapsed().as_secs_f64())
+    Ok(())
 }
 
-async fn overview(url: &str) -> anyhow::Result<f64> {
-    let started = Instant::now();
+async fn overview(url: &str) -> anyhow::Result<()> {
     http_client().get(format!("{url}/admin")).bearer_auth(ADMIN_TOKEN).send().await?.error_for_status()?;
-    Ok(started.elapsed().as_secs_f64())
+    Ok(())
 }
 
 /// Pays one order through the gateway, and gives it as stored.
@@ -120,11 +120,11 @@ async fn fill(
     bulk::store(&storage.table, items).await
 }
 
-async fn median_ms(url: &str, path: &str) -> anyhow::Result<f64> {
+async fn median_ms<T>(looks: usize, look: impl AsyncFn() -> anyhow::Result<T>) -> anyhow::Result<f64> {
     let mut times = Vec::new();
-    for _ in 0..LOOKS {
+    for _ in 0..looks {
         let started = Instant::now();
-        get(url, path).await?;
+        look().await?;
         times.push(started.elapsed());
     }
     Ok(times::percentile_ms(&times, 50))
@@ -157,11 +157,13 @@ async fn measure(folder: &Path, size: usize) -> anyhow::Result<Figures> {
         ensure!(check["matched"] == size, "not every row matched: {check}");
         figures.extend([(name, seconds), ("  the command's peak, MB", peak)]);
     }
-    figures
-        .extend([("a month's report, s", report(&url, day, size).await?), ("the overview, s", overview(&url).await?)]);
+    figures.extend([
+        ("a month's report, ms", median_ms(SLOW_LOOKS, async || report(&url, day, size).await).await?),
+        ("the overview, ms", median_ms(SLOW_LOOKS, async || overview(&url).await).await?),
+    ]);
     figures.push(("the gateway's peak, MB", gateway.peak_megabytes().context("no /proc")?));
     for (name, path) in [("a page of orders, ms", "orders?limit=50"), ("a page of the ledger, ms", "ledger?limit=50")] {
-        figures.push((name, median_ms(&url, &format!("/api/v2/admin/{path}")).await?));
+        figures.push((name, median_ms(LOOKS, async || get(&url, &format!("/api/v2/admin/{path}")).await).await?));
     }
     Ok(figures)
 }
