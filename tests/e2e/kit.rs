@@ -28,8 +28,9 @@ impl Kit {
         answer(self.api.unsigned("/api/v2/orders", order_body(fields)).bearer_auth(&self.key)).await.order()
     }
 
+    /// It waits for as long as the sandbox may take to move its clock.
     async fn post(&self, path: &str, body: Value) -> Answer {
-        answer(self.api.unsigned(&format!("/sandbox/{path}"), body)).await
+        answer(self.api.unsigned(&format!("/sandbox/{path}"), body).timeout(Duration::from_secs(130))).await
     }
 
     async fn pay(&self, order: &Created, body: Value) -> Answer {
