@@ -280,7 +280,9 @@ impl World {
     }
 
     fn collect(&mut self, attempt: &AttemptRef) -> Finding {
-        let (checkout, short) = (self.checkout_of(attempt), self.chance(3));
+        let checkout = self.checkout_of(attempt);
+        // No channel charges nothing, so the smallest price cannot be paid short.
+        let short = self.chance(3) && checkout.price.minor() > 1;
         let session = self.channel.tries[attempt].session.clone();
         if checkout.price.minor() == 0 {
             let saved = Success { priced: None, collected: checkout.price, paid_at: Some(self.channel_time()) };

@@ -19,7 +19,7 @@ fn a_seed_replays_exactly() {
 /// payment that is accepted after its card has been released.
 #[test]
 fn rare_seeds_keep_their_promises() {
-    for seed in [68_409, 168_559, 263_269, 313_059, 457_819, 671_209, 808_759] {
+    for seed in [580_819, 644_759, 68_409, 168_559, 263_269, 313_059, 457_819, 671_209, 808_759] {
         assert_eq!(run(seed, false).finding, Ok(()), "{seed}");
     }
 }

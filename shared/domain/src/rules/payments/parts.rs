@@ -9,10 +9,13 @@ use crate::{
 };
 
 /// The order's short payment at this account, if another transfer may still join it. None may once a refund has been
-/// tried, even one that failed: its case is closed, so nobody would hear of the new money.
+/// tried, even one that failed: its case is closed, so nobody would hear of the new money. Nor may one join transfers
+/// that have reached the price and were not wanted.
 pub(crate) fn gathering(order: &Order, source: &Source) -> Option<(SessionNo, AttemptRef)> {
     let is_open = |(no, first): &(SessionNo, AttemptRef)| {
-        order[*no].source == *source && order.refunds_of(*no, first).next().is_none()
+        let session = &order[*no];
+        let is_short = session.collected_by(first).is_some_and(|total| !total.covers(session.price));
+        session.source == *source && is_short && order.refunds_of(*no, first).next().is_none()
     };
     order.part_payment.clone().filter(is_open).filter(|_| can_be_paid(order))
 }

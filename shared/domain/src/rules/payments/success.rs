@@ -51,7 +51,11 @@ pub(crate) fn apply_success(
     }
     match surplus {
         // A mandate that nobody wants any more is no money, and needs no person.
-        Some(_) if order[no].purpose == Purpose::SavesMandate && success.collected.minor() == 0 => {
+        Some(_)
+            if order[no].purpose == Purpose::SavesMandate
+                && order[no].price.minor() == 0
+                && success.collected.minor() == 0 =>
+        {
             scheduling::queue(draft, Work::FetchMandate { order_no: order.no.clone(), session: no });
             Ok(Outcome::Ignored)
         }

@@ -171,3 +171,15 @@ fn a_mandate_with_a_window_is_released_when_the_next_period_is_to_cost_more() {
         assert_eq!(shop.standing().recurring_kind, kind);
     }
 }
+
+#[test]
+fn a_session_that_saves_a_card_and_collects_less_than_its_price_goes_to_a_person_even_if_that_is_nothing() {
+    for collected in ["0 USD", "0.01 USD", "9.99 USD"] {
+        let mut shop = Shop::new();
+        let signup = shop.signup("basic");
+        let order = shop.subscribe(&signup, &choice("clink")).unwrap();
+        assert_eq!(order.sessions[0].purpose, Purpose::SavesMandate);
+        let short = |_| Status::Succeeded(Success { priced: None, collected: money(collected), paid_at: None });
+        assert_eq!(shop.report(&order.no, short), Outcome::Case(Reason::AmountMismatch), "{collected}");
+    }
+}
