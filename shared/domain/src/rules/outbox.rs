@@ -9,6 +9,9 @@
 //! 3. [`finish_job`] applies the reply and sets the task's next state. It writes nothing unless the task still bears
 //!    the worker's token, so a worker that has stalled cannot undo its successor's work.
 //!
+//! A poll only asks a question, so its first try takes no lease, and step 1 writes nothing. Step 3 then writes only if the
+//! task is exactly as it was read. So of two workers that ask at once, one goes on and the other stops.
+//!
 //! | State | Next |
 //! |---|---|
 //! | `Due` | `Leased` once it is claimed, or any state below if it needs no call |
@@ -47,6 +50,8 @@
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
+use std::time::Duration;
+
 use super::{
     billing::{charging, mandates, renewing},
     effects::{
@@ -66,6 +71,8 @@ use crate::{Draft, Halt, model::*};
 
 /// How often a task is tried. A webhook has its system's limit instead, and a page or a notice is tried for ever.
 pub const MAX_TRIES: u32 = 12;
+/// How late a poll may be, and still take no lease. The sweeper may take a minute to wake it.
+const UNLEASED_WITHIN: Duration = Duration::from_mins(2);
 
 /// What came of trying to claim a task.
 #[derive(Debug, Clone, PartialEq)]
@@ -102,6 +109,7 @@ pub fn claim_with_suspects(
 ) -> Result<Claimed, Halt> {
     let Some(mut task) = draft.read::<Task>(key)? else { return Ok(Claimed::Nothing) };
     draft.set_subject(task.subject());
+    let unleased = needs_no_lease(draft, &task).then(|| Box::new(task.clone()));
     let claimed_at = match (task.state, task.due_at()) {
         // Our own token means that the claim was committed, and only the reply was lost.
         (TaskState::Leased { until, .. }, _) if task.is_leased_to(token) => until - draft.policy.timing.lease,
@@ -137,12 +145,22 @@ pub fn claim_with_suspects(
     {
         return conclude(draft, task, verdict).map(|()| Claimed::Ran);
     }
-    lease(draft, task, token, claimed_at);
-    let job = Job { task: key.clone(), token, claimed_at, errand: call, target, is_suspect, attempts_when_asked };
+    if unleased.is_none() {
+        lease(draft, task, token, claimed_at);
+    }
+    let job =
+        Job { task: key.clone(), token, claimed_at, errand: call, target, is_suspect, attempts_when_asked, unleased };
     Ok(Claimed::Job(Box::new(job)))
 }
 
-/// Extends the lease while the call is under way.
+/// Whether it is a poll that has just fallen due, and has had no trouble. One that is overdue takes a lease, because its
+/// worker may have died, and only a lease counts that as a try.
+fn needs_no_lease(draft: &Draft<'_>, task: &Task) -> bool {
+    let is_fresh = matches!(task.state, TaskState::Due(at) if draft.now < at + UNLEASED_WITHIN);
+    is_fresh && task.last_error.is_none() && task.work.kind() == TaskKind::PollSession
+}
+
+/// Extends the lease while the call is under way. A job that had none takes one.
 pub fn renew_lease(draft: &mut Draft<'_>, job: &Job) -> Result<Lease, Halt> {
     let Some(task) = held_task(draft, job)? else { return Ok(Lease::Lost) };
     lease(draft, Task { was_due_at: None, ..task }, job.token, draft.now);
@@ -164,7 +182,13 @@ pub fn finish_job(draft: &mut Draft<'_>, job: &Job, reply: &Reply) -> Result<Lea
     if !matches!(reply, Reply::Failed(_)) && verdict != Verdict::Done {
         task.last_error = None;
     }
+    let was_leased = task.is_leased_to(job.token);
     conclude(draft, task, verdict)?;
+    // The answer was no news when the order was read, so storing the task needs no transaction. A commit that wants the
+    // channel asked again changes the task, unless that is leased.
+    if !was_leased && draft.changed().eq([&Task::key_of(&job.task)]) {
+        draft.drop_read_checks();
+    }
     Ok(Lease::Held)
 }
 
@@ -317,9 +341,12 @@ fn is_out_of_tries(draft: &mut Draft<'_>, task: &Task) -> Result<bool, Halt> {
     })
 }
 
-/// The job's task, if it still bears the job's token.
+/// The job's task, if it still bears the job's token, or took no lease and has not changed.
 fn held_task(draft: &mut Draft<'_>, job: &Job) -> Result<Option<Task>, Halt> {
-    let task = draft.read::<Task>(&job.task)?.filter(|task| task.is_leased_to(job.token));
+    let task = match draft.read::<Task>(&job.task)? {
+        Some(task) if job.unleased.as_deref() == Some(&task) => Some(Task { tries: task.tries + 1, ..task }),
+        task => task.filter(|task| task.is_leased_to(job.token)),
+    };
     match &task {
         Some(task) => draft.set_subject(task.subject()),
         None => draft.note(Ruling::LeaseLost),
@@ -352,6 +379,10 @@ fn conclude(draft: &mut Draft<'_>, mut task: Task, verdict: Verdict) -> Result<(
         Verdict::AwaitRecovery(at, cause) => {
             task =
                 Task { state: TaskState::Due(at), tries: 0, waits: task.waits.max(1), last_error: Some(cause), ..task };
+        }
+        // A poll that took no lease is still due, and leaving its time alone saves two index writes.
+        Verdict::Next(work @ Work::PollSession { .. }) if matches!(task.state, TaskState::Due(_)) => {
+            task = Task { work, tries: 0, ..task };
         }
         Verdict::Next(work) => task = Task { work, state: TaskState::Due(draft.now), tries: 0, ..task },
         Verdict::Then(work, at) => task = Task { work, state: TaskState::Due(at), tries: 0, ..task },

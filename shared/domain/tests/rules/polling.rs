@@ -229,3 +229,80 @@ fn a_buyer_whose_slow_payment_has_failed_can_retry_before_the_next_poll() {
         assert_eq!(world.order().payment_in_progress(), in_progress);
     }
 }
+
+#[test]
+fn a_poll_that_finds_nothing_writes_only_its_task_and_only_once() {
+    let mut world = World::with_order();
+    let job = world.job(PollSession);
+    assert_eq!(world.commit.writes, []);
+    assert!(world.finish(&job, still_open()));
+    assert_eq!(Vec::from_iter(world.commit.writes.iter().map(|write| write.key.kind)), [Kind::Task]);
+}
+
+#[test]
+fn of_two_workers_that_poll_at_once_only_one_goes_on() {
+    for reply in [still_open(), error()] {
+        let mut world = World::with_order();
+        let (first, second) = (world.job(PollSession), world.job(PollSession));
+        assert!(world.finish(&second, reply.clone()));
+        let after = world.task(PollSession);
+        assert!(!world.finish(&first, reply) && !world.finish(&second, still_open()));
+        assert_eq!((world.commit.writes.len(), world.task(PollSession)), (0, after));
+    }
+}
+
+#[test]
+fn a_poll_takes_a_lease_once_it_is_overdue_slow_or_failing() {
+    let is_leased = |world: &World| matches!(world.task(PollSession).state, TaskState::Leased { .. });
+    for (late, takes_one) in [(119, false), (120, true)] {
+        let mut world = World::with_order();
+        world.pass(world.due_in(PollSession) + late * SECOND);
+        world.job(PollSession);
+        assert_eq!(is_leased(&world), takes_one);
+    }
+
+    let mut slow = World::with_order();
+    let (job, rival) = (slow.job(PollSession), slow.job(PollSession));
+    slow.run(|draft| paylatch_domain::rules::outbox::renew_lease(draft, &job)).unwrap();
+    assert!(is_leased(&slow) && !slow.finish(&rival, still_open()) && slow.finish(&job, still_open()));
+    assert_eq!(slow.commit.writes.len(), 2, "a leased poll relies on the order that it read");
+
+    let mut failing = World::with_order();
+    failing.answer(PollSession, error());
+    assert_eq!(failing.task(PollSession).tries, 1);
+    failing.job(PollSession);
+    assert!(is_leased(&failing));
+}
+
+#[test]
+fn a_poll_whose_worker_always_dies_runs_out_of_tries() {
+    let mut world = World::with_order();
+    for _ in 0..20 {
+        let key = world.task(PollSession).work.key();
+        world.pass(61 * SECOND);
+        world.claim_key(&key);
+    }
+    assert_eq!((world.task(PollSession).state, world.tasks(Page).len()), (TaskState::Failed, 1));
+}
+
+#[test]
+fn a_last_listing_that_finds_nothing_leaves_a_paid_order_unwritten() {
+    let mut world = World::paid();
+    world.answer(PollSession, Reply::Attempts(Vec::new()));
+    assert!(world.task(PollSession).is_finished());
+    assert_eq!(Vec::from_iter(world.commit.writes.iter().map(|write| write.key.kind)), [Kind::Task]);
+}
+
+#[test]
+fn the_listing_that_follows_a_poll_is_due_at_once_and_moves_in_the_index_only_after_a_lease() {
+    for (late, moves) in [(SECOND, false), (HOUR, true)] {
+        let mut world = World::with_order();
+        let due_at = world.task(PollSession).due_at().unwrap();
+        world.now = due_at + late;
+        let job = world.job(PollSession);
+        let Reply::Session(open) = still_open() else { panic!() };
+        world.finish(&job, Reply::Session(SessionAnswer { ending: Some(EndingKind::Expired), ..open }));
+        assert_eq!(world.task(PollSession).state, TaskState::Due(if moves { world.now } else { due_at }));
+        assert_eq!(world.commit.wake_ups(world.now, 1)[0].delay, Duration::ZERO);
+    }
+}

@@ -1,6 +1,6 @@
 //! The one outbound call that a claimed task makes, and its reply.
 
-use super::{Delivery, Evidence, Resumption};
+use super::{Delivery, Evidence, Resumption, Task};
 use crate::model::{
     billing::{Lane, SubscriptionDelivery},
     mirroring::{PurchaseAnswer, PurchaseQuery, RecordPage, RecordQuery},
@@ -28,6 +28,8 @@ pub struct Job {
     pub(crate) is_suspect: bool,
     /// The session's attempts when the call began. If they change before the reply comes, the reply is out of date.
     pub(crate) attempts_when_asked: Option<AttemptsWhenAsked>,
+    /// The task as it was stored, if claiming it took no lease.
+    pub(crate) unleased: Option<Box<Task>>,
 }
 
 /// A call that the gateway makes for a task. The core only describes it.

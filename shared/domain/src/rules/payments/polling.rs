@@ -173,7 +173,11 @@ fn list_next(order: &Order, no: SessionNo, listing: Listing) -> Verdict {
 
 /// Ends a session's polling. If the order is still pending, an `expire_order` task takes over its deadline.
 pub(crate) fn stop(draft: &mut Draft<'_>, mut order: Order, no: SessionNo) -> Result<Verdict, Halt> {
-    order[no].watch = PollState::Done;
+    // Nothing waits on the session that has paid, so the end of its polling is not worth a write.
+    let has_paid = order.paying_session().is_some_and(|session| session.no == no);
+    if !has_paid || order[no].may_be_processing() {
+        order[no].watch = PollState::Done;
+    }
     order[no].note_answer(draft.now);
     expiry::expire_if_clear(draft, &mut order);
     if order.is_pending() {
