@@ -43,6 +43,16 @@ Parameters:
     Default: Allow
     AllowedValues: [Terminate, Allow]
     Description: Whether Lambda drops what it takes for a loop between the worker and the queue. paylatch bounds its own chains.
+  CreateDashboard:
+    Type: String
+    Default: "true"
+    AllowedValues: ["true", "false"]
+    Description: Whether the stack has a CloudWatch dashboard. Beyond an account's first three, each costs $3 a month.
+  KeepFormat1:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Whether plain orders are stored uncompressed, so that release 0.1 can read them after a rollback. It costs more.
   DomainName:
     Type: String
     Default: ""
@@ -72,6 +82,7 @@ Rules:
 
 Conditions:
   IsProtected: !Equals [!Ref DeletionProtection, "true"]
+  HasDashboard: !Equals [!Ref CreateDashboard, "true"]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
   HasDomain: !And [!Not [!Equals [!Ref DomainName, ""]], !Not [!Equals [!Ref CertificateArn, ""]]]
 
@@ -89,6 +100,7 @@ Globals:
         PAYLATCH_QUEUE_URL: !Ref Queue
         PAYLATCH_SECRET: !Ref Config
         PAYLATCH_METRICS: !Ref AWS::StackName
+        PAYLATCH_KEEP_FORMAT_1: !Ref KeepFormat1
 
 Resources:
   # `paylatch config push --stack NAME` finds the table and the secret by the stack's name.
@@ -696,6 +708,23 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Alarms]
 
+  # A commit of one item is a PutItem, which AWS counts apart from transactions.
+  PutThrottlesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-put-throttles
+      AlarmDescription: DynamoDB is throttling commits of one item.
+      Namespace: AWS/DynamoDB
+      MetricName: ThrottledRequests
+      Dimensions: [{Name: TableName, Value: !Ref Table}, {Name: Operation, Value: PutItem}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
   ReadThrottlesAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -730,6 +759,7 @@ Resources:
 
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
+    Condition: HasDashboard
     Properties:
       DashboardName: !Sub ${AWS::StackName}-${AWS::Region}
       DashboardBody: !Sub |

@@ -1,32 +1,24 @@
 //! An item as DynamoDB holds it: a JSON document with its format, its version and its index keys.
 
-use std::{collections::HashMap, io::Read, sync::Arc};
+use std::{collections::HashMap, sync::Arc};
 
 use aws_sdk_dynamodb::{primitives::Blob, types::AttributeValue};
-use flate2::{
-    Compression,
-    bufread::{ZlibDecoder, ZlibEncoder},
-};
 use paylatch_domain::{Versioned, model::*};
 
 use crate::{
-    StoreError, index,
+    StoreError, compression, index,
     schema::{EXPIRES, KEY},
 };
 
 pub(crate) type Row = HashMap<String, AttributeValue>;
 
-const FORMAT: &str = "format";
+pub(crate) const FORMAT: &str = "format";
 pub(crate) const VERSION: &str = "version";
-const DOCUMENT: &str = "doc";
-/// A longer document would take its row past 1 KB, and each write would cost another unit. So it is compressed, unless
-/// the first release must be able to read it.
-const MAX_PLAIN_BYTES: usize = 750;
-const MAX_DOCUMENT_BYTES: u64 = 4 << 20;
-const BODY: &str = "body";
+pub(crate) const DOCUMENT: &str = "doc";
+pub(crate) const BODY: &str = "body";
 pub(crate) const NEXT_TURN: &str = "next_turn";
 /// How many further rows hold the rest of an event's body.
-const PARTS: &str = "parts";
+pub(crate) const PARTS: &str = "parts";
 /// This is well under DynamoDB's limit of 400 KB for a row.
 const PART_BYTES: usize = 256 << 10;
 
@@ -73,7 +65,8 @@ pub(crate) fn encode(key: &Key, version: u64, item: &Item) -> (Row, Vec<Row>) {
         row
     };
     let mut row = blank(key.to_string());
-    row.extend([(VERSION.to_owned(), number(version)), (DOCUMENT.to_owned(), write_document(item))]);
+    let json = serde_json::to_string(item).expect("items hold only strings, integers and maps keyed by strings");
+    row.extend([(VERSION.to_owned(), number(version)), (DOCUMENT.to_owned(), AttributeValue::S(json))]);
     row.extend(index::keys(key, item).into_iter().map(|(name, value)| (name.to_owned(), AttributeValue::S(value))));
     row.extend(Pace::within(item).map(|pace| (NEXT_TURN.to_owned(), number(pace.next_turn.0))));
 
@@ -86,24 +79,20 @@ pub(crate) fn encode(key: &Key, version: u64, item: &Item) -> (Row, Vec<Row>) {
     (with_body(row, first), parts)
 }
 
-fn write_document(item: &Item) -> AttributeValue {
-    let json = serde_json::to_string(item).expect("items hold only strings, integers and maps keyed by strings");
-    if json.len() <= MAX_PLAIN_BYTES || item.format() == 1 {
-        return AttributeValue::S(json);
-    }
-    let mut compressed = Vec::new();
-    ZlibEncoder::new(json.as_bytes(), Compression::default()).read_to_end(&mut compressed).expect("memory can be read");
-    AttributeValue::B(Blob::new(compressed))
-}
-
 fn read_document(kind: Kind, stored: &AttributeValue) -> Option<Item> {
     let parse = |json: &str| Item::deserialize(kind, &mut serde_json::Deserializer::from_str(json)).ok();
     match stored {
-        AttributeValue::B(compressed) => {
-            parse(&std::io::read_to_string(ZlibDecoder::new(compressed.as_ref()).take(MAX_DOCUMENT_BYTES)).ok()?)
-        }
+        AttributeValue::B(compressed) => parse(str::from_utf8(&compression::inflate(compressed)?).ok()?),
         plain => parse(plain.as_s().ok()?),
     }
+}
+
+fn read_body(row: &Row, parts: &[Row]) -> Option<Vec<u8>> {
+    if let Some(compressed) = row.get(compression::BODY) {
+        return compression::inflate(compressed.as_b().ok()?);
+    }
+    let chunks = std::iter::once(row).chain(parts).filter_map(|row| row.get(BODY)?.as_b().ok());
+    Some(chunks.map(Blob::as_ref).collect::<Vec<_>>().concat())
 }
 
 pub(crate) fn part_keys(key: &Key, row: &Row) -> Vec<String> {
@@ -115,8 +104,7 @@ pub(crate) fn decode(key: &Key, row: &Row, parts: &[Row]) -> Result<Versioned, S
         count(row, FORMAT).filter(|format| *format <= LATEST_FORMAT)?;
         let mut item = read_document(key.kind, row.get(DOCUMENT)?)?;
         if let Item::Event(event) = &mut item {
-            let chunks = std::iter::once(row).chain(parts).filter_map(|row| row.get(BODY)?.as_b().ok());
-            Arc::make_mut(event).body = chunks.map(Blob::as_ref).collect::<Vec<_>>().concat().into();
+            Arc::make_mut(event).body = read_body(row, parts)?.into();
         }
         if let Item::Pace(pace) = &mut item {
             Arc::make_mut(pace).next_turn = next_turn(row)?;

@@ -7,6 +7,7 @@
 mod clients;
 mod codec;
 mod compat;
+mod compression;
 mod creating;
 mod error;
 mod index;

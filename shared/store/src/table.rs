@@ -15,6 +15,7 @@ use paylatch_domain::{Commit, Versioned, model::*};
 use crate::{
     StoreError,
     codec::{self, Row},
+    compression,
     schema::KEY,
 };
 
@@ -22,6 +23,7 @@ use crate::{
 pub struct Table {
     pub(crate) client: Client,
     pub(crate) name: Arc<str>,
+    keeps_format_1: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -36,7 +38,12 @@ pub enum Committed {
 
 impl Table {
     pub fn new(aws: &SdkConfig, name: &str) -> Self {
-        Self { client: Client::new(aws), name: name.into() }
+        Self { client: Client::new(aws), name: name.into(), keeps_format_1: false }
+    }
+
+    /// Leaves every item of format 1 uncompressed, so that the first release can read it after a rollback.
+    pub fn keeping_format_1(self) -> Self {
+        Self { keeps_format_1: true, ..self }
     }
 
     pub async fn get(&self, key: &Key) -> Result<Option<Versioned>, StoreError> {
@@ -74,6 +81,10 @@ impl Table {
                 Some(item) => {
                     let (row, more) = codec::encode(&write.key, write.expected.map_or(1, |version| version + 1), item);
                     parts.extend(more.into_iter().map(|part| self.put(part, None, None)));
+                    let row = match item.format() {
+                        1 if self.keeps_format_1 => row,
+                        format => compression::if_cheaper(row, format),
+                    };
                     self.put(row, Some(condition), values)
                 }
                 None => {

@@ -4,6 +4,7 @@
 
 #![expect(clippy::float_arithmetic, reason = "these are times and sizes, not money")]
 
+mod abandoned;
 #[path = "../../bulk.rs"]
 mod bulk;
 mod crowd;
@@ -21,7 +22,7 @@ mod units;
 
 use anyhow::ensure;
 
-const PARTS: [&str; 6] = ["units", "cold", "warm", "throughput", "crowd", "growth"];
+const PARTS: [&str; 8] = ["units", "cold", "warm", "throughput", "webhook", "entitlements", "crowd", "growth"];
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
@@ -34,6 +35,8 @@ async fn main() -> anyhow::Result<()> {
             "cold" => speed::cold().await?,
             "warm" => speed::warm().await?,
             "throughput" => speed::throughput().await?,
+            "webhook" => speed::webhook().await?,
+            "entitlements" => speed::entitlements().await?,
             "crowd" => crowd::run().await?,
             _ => growth::run().await?,
         }

@@ -43,7 +43,7 @@ pub fn note_peak(function: &'static str, megabytes: f64) {
 
 pub fn memory() {
     for (function, peak) in PEAKS.lock().expect("nothing panics under this lock").iter() {
-        let bar = if function.starts_with("floor") { Bar::None } else { Bar::AtMost(48.0) };
+        let bar = if function.starts_with("floor") || *function == "bare-read" { Bar::None } else { Bar::AtMost(48.0) };
         figure(&format!("Peak memory of {function}, MB"), *peak, bar);
     }
 }

@@ -2,24 +2,26 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use aws_sdk_dynamodb::{Client, types::AttributeValue};
 use futures::{StreamExt, TryStreamExt, stream};
 use paylatch::dev::local::NAME;
-use paylatch_domain::model::Order;
+use paylatch_domain::model::{Order, Record, billing::Subscription};
 use paylatch_sandbox::clink::Try;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     report::{Bar, ratio},
-    runtime::Function,
-    stack::{LEAN_FLOOR, Stack, new_order, settle},
+    runtime::{Function, request},
+    stack::{LEAN_FLOOR, Placed, Stack, as_shop, new_order, settle},
     times::percentile_ms,
 };
 
 const COLD_STARTS: usize = 31;
 const WARM_UP_ORDERS: usize = 30;
 const WARM_ORDERS: usize = 1000;
+const WEBHOOKS: usize = 300;
+const QUERIES: usize = 2000;
 const PROCESSES: usize = 8;
 const ROUNDS: usize = 6;
 const ORDERS_A_ROUND: usize = 250;
@@ -70,9 +72,9 @@ pub async fn cold() -> anyhow::Result<()> {
     }
     let [intake, orders, floor, node, lean] =
         [intake, orders, floor, node, lean].map(|times| percentile_ms(&times, 50));
-    for (name, ours) in [("intake", intake), ("orders", orders)] {
+    for (name, ours, bar) in [("intake", intake, 1.3), ("orders", orders, 1.7)] {
         ratio(&format!("Cold start of {name} against the floor, ms"), ours, floor, Bar::AtMost(1.5));
-        ratio(&format!("  against the {LEAN_FLOOR}, ms"), ours, lean, Bar::None);
+        ratio(&format!("  against the {LEAN_FLOOR}, ms"), ours, lean, Bar::AtMost(bar));
         ratio(&format!("Cold start of the floor in Node against {name}, ms"), node, ours, Bar::AtLeast(5.0));
     }
     Ok(())
@@ -92,9 +94,9 @@ pub async fn warm() -> anyhow::Result<()> {
     let (our_cpu, floor_cpu) = (each_ms(intake.cpu_time()?), each_ms(floor.cpu_time()?));
     let (our_wait, floor_wait) = (each_ms(ours.iter().sum()) - our_cpu, each_ms(floors.iter().sum()) - floor_cpu);
     let (ours, floors) = (&ours[3 * WARM_UP_ORDERS..], &floors[3 * WARM_UP_ORDERS..]);
-    for percent in [50, 99] {
+    for (percent, bar) in [(50, 1.25), (99, 1.3)] {
         let name = format!("Warm callback against the floor, p{percent} ms");
-        ratio(&name, percentile_ms(ours, percent), percentile_ms(floors, percent), Bar::AtMost(1.3));
+        ratio(&name, percentile_ms(ours, percent), percentile_ms(floors, percent), Bar::AtMost(bar));
     }
     for (place, kind) in ["order.created", "order.succeeded", "session.complete"].into_iter().enumerate() {
         let median = |times: &[Duration]| percentile_ms(&Vec::from_iter(times[place..].iter().step_by(3).copied()), 50);
@@ -128,6 +130,56 @@ pub async fn throughput() -> anyhow::Result<()> {
     }
     // The first round warms the processes.
     let rate = |seconds: &[f64]| (3 * ROUNDS * ORDERS_A_ROUND) as f64 / seconds[1..].iter().sum::<f64>();
-    ratio("Callbacks a second against the floor", rate(&ours), rate(&floors), Bar::AtLeast(0.75));
+    ratio("Callbacks a second against the floor", rate(&ours), rate(&floors), Bar::AtLeast(0.8));
+    Ok(())
+}
+
+/// From the callback that pays an order until its webhook reaches the shop, through the queue and the worker.
+pub async fn webhook() -> anyhow::Result<()> {
+    let stack = Stack::start().await?;
+    let (intake, worker) = (stack.function("intake", 1).await?, stack.function("worker", 1).await?);
+    let floor = stack.function("floor", 1).await?;
+    let (mut ours, mut floors) = (Vec::new(), Vec::new());
+    for payment in payments(&stack, WARM_UP_ORDERS + WEBHOOKS).await? {
+        // As on Lambda, the queue is already being polled when the message comes.
+        let pay = async {
+            settle(&intake, &payment.ours[0]).await?;
+            let started = Instant::now();
+            settle(&intake, &payment.ours[1]).await.map(|_| started)
+        };
+        let (messages, started) = tokio::try_join!(stack.feed(&worker), pay)?;
+        ensure!(messages == 1, "a payment led to {messages} messages");
+        ours.push(stack.webhooks.lock().await.try_recv().context("no webhook came")? - started);
+        floors.push(floor.ask(&payment.floors[1]).await?.1);
+    }
+    let [ours, floors] = [ours, floors].map(|times| percentile_ms(&times[WARM_UP_ORDERS..], 50));
+    ratio("A paying callback to its webhook, against the floor, p50 ms", ours, floors, Bar::AtMost(4.0));
+    Ok(())
+}
+
+/// For a customer with one subscription, against a function that only reads that subscription's row.
+pub async fn entitlements() -> anyhow::Result<()> {
+    let stack = Stack::start().await?;
+    let (orders, intake) = (stack.function("orders", 1).await?, stack.function("intake", 1).await?);
+    let bare = stack.function("bare-read", 1).await?;
+    let signup = json!({ "plan": "pro_month", "method": "clink", "trial": false, "customer": { "id": "c1" } });
+    let created = orders.ask(&as_shop("POST", "/api/v2/subscriptions", &signup.to_string())).await?.0["data"].take();
+    for callback in stack.callbacks(&Placed::from_reply(&created)?, Try::Pay)? {
+        settle(&intake, &callback).await?;
+    }
+    let no = created["subscription_no"].as_str().context("no subscription")?.parse()?;
+    let row = Subscription::key_of(&no);
+    let (query, read) =
+        (as_shop("GET", "/api/v2/entitlements?customer_id=c1", ""), request("POST", "/", &[], &row.to_string()));
+
+    let (mut ours, mut floors) = (Vec::new(), Vec::new());
+    for _ in 0..QUERIES {
+        let (answer, took) = orders.ask(&query).await?;
+        ensure!(answer.to_string().contains("pro_month"), "the customer has no plan: {answer}");
+        ours.push(took);
+        floors.push(bare.ask(&read).await?.1);
+    }
+    let [ours, floors] = [ours, floors].map(|times| percentile_ms(&times, 50));
+    ratio("An entitlement query against one bare GetItem, p50 ms", ours, floors, Bar::AtMost(2.2));
     Ok(())
 }

@@ -9,12 +9,15 @@ use paylatch_sandbox::clink::Try;
 use serde_json::json;
 
 use crate::{
+    abandoned,
     meter::{Meter, Reading},
     report::{Bar, figure},
+    runtime::Function,
     stack::{Stack, as_operator, settle},
 };
 
 const ORDERS: usize = 100;
+const ABANDONED: usize = 20;
 const READ_UNIT_KB: f64 = 4.0;
 
 struct Meters {
@@ -83,9 +86,10 @@ pub async fn run() -> anyhow::Result<()> {
     let scan = Client::new(&paylatch_store::loopback(&stack.dynamodb)).scan().table_name(NAME).consistent_read(true);
     scan.into_paginator().send().try_collect().await?;
     let stored_kb = meters.table.take()["read units"] * READ_UNIT_KB / ORDERS as f64;
-    poll("One poll of an unpaid order", vec![stack.place(&orders).await?.no]).await?;
+    let polled = poll("One poll of an unpaid order", vec![stack.place(&orders).await?.no]).await?;
     stack.function("sweeper", 1).await?.invoke(&json!({})).await?;
     meters.show("A sweep that finds nothing", 1);
+    let abandoned = abandon(&mut stack, &meters, &intake).await?;
 
     let steps = [created, heard, delivered, listed, checked];
     ensure!(steps.iter().all(|step| step["canceled"] == 0.0), "a canceled transaction reports no units, but is billed");
@@ -93,9 +97,23 @@ pub async fn run() -> anyhow::Result<()> {
     let calls: f64 = steps[1].iter().filter(|(name, _)| is_operation(name)).map(|(_, calls)| calls).sum();
     figure("DynamoDB calls for a usual callback", calls / 3.0, Bar::AtMost(2.0));
     let written = |steps: &[Reading]| steps.iter().map(|step| step["write units"]).sum();
-    figure("Write units for a paid order, up to its delivery", written(&steps[..3]), Bar::AtMost(100.0));
-    figure("  with its last listing and the daily check", written(&steps), Bar::None);
+    figure("Write units for a paid order, all in", written(&steps), Bar::AtMost(67.0));
+    figure("  for a poll that finds nothing", polled["write units"], Bar::AtMost(4.0));
+    figure("  for an abandoned order, all in", abandoned["write units"], Bar::AtMost(80.0));
     figure("Logged for a paid order, KB", log_bytes as f64 / 1024.0 / ORDERS as f64, Bar::None);
     figure("Stored for a paid order, KB", stored_kb, Bar::None);
     Ok(())
+}
+
+/// Places orders with the first poll at its default time, and follows each to its end.
+async fn abandon(stack: &mut Stack, meters: &Meters, intake: &Function) -> anyhow::Result<Reading> {
+    stack.poll_after(Timing::default().poll_after).await?;
+    let orders = stack.function("orders", 1).await?;
+    meters.forget();
+    let mut runs = 0;
+    for _ in 0..ABANDONED {
+        runs += abandoned::follow(stack, intake, &stack.place(&orders).await?).await?;
+    }
+    let name = format!("An abandoned order, in {:.1} runs", runs as f64 / ABANDONED as f64);
+    Ok(meters.show(&name, ABANDONED))
 }

@@ -234,6 +234,15 @@ pub fn document(row: &Value) -> Option<Value> {
     }
 }
 
+/// The part of a callback's body that a row holds, compressed or not.
+pub fn body_of(row: &Value) -> Vec<u8> {
+    let bytes = |name: &str| Some(STANDARD.decode(row[name]["B"].as_str()?).unwrap());
+    let Some(compressed) = bytes("zlib_body") else { return bytes("body").unwrap_or_default() };
+    let mut body = Vec::new();
+    std::io::copy(&mut ZlibDecoder::new(&compressed[..]), &mut body).unwrap();
+    body
+}
+
 pub fn message(task: &str) -> String {
     json!({ "task": task, "hops": 1 }).to_string()
 }

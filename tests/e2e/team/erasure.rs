@@ -1,6 +1,5 @@
 //! Erasing a customer.
 
-use base64::{Engine, engine::general_purpose::STANDARD};
 use paylatch_domain::model::Label;
 
 use super::*;
@@ -17,7 +16,7 @@ fn theirs(method: &str) -> Value {
 /// The keys of the rows that hold any of these texts, in any attribute, compressed or not.
 async fn rows_with(market: &Market, texts: &[&str]) -> Vec<String> {
     let holds = |row: &&Value| {
-        let body = STANDARD.decode(row["body"]["B"].as_str().unwrap_or_default()).unwrap();
+        let body = body_of(row);
         let all = format!("{row}{}{}", json!(document(row)), String::from_utf8_lossy(&body)).to_lowercase();
         texts.iter().any(|text| all.contains(&text.to_lowercase()))
     };

@@ -77,7 +77,11 @@ fn run_share(seeds: impl Iterator<Item = u64>) -> (Tally, Vec<String>) {
         let run = std::panic::catch_unwind(|| run(seed, false)).map_err(|_| "panicked".to_owned());
         match run.and_then(|run| run.finding.map(|()| run.tally)) {
             Ok(tally) => total = total + tally,
-            Err(found) => failures.push(format!("seed {seed}: {found}")),
+            Err(found) => {
+                // A million seeds take long enough for this to be worth knowing early.
+                eprintln!("seed {seed} fails");
+                failures.push(format!("seed {seed}: {found}"));
+            }
         }
         if failures.len() == MAX_FAILURES {
             break;

@@ -77,7 +77,10 @@ impl Deployment {
         let queue_url = variable("PAYLATCH_QUEUE_URL")?;
         let (http, roots) = Roots::load().map(|roots| (roots.aws_client, roots.certificates.into())).unzip();
         let aws = paylatch_store::in_lambda(http).await;
-        let table = Table::new(&aws, &table_name);
+        let mut table = Table::new(&aws, &table_name);
+        if variable("PAYLATCH_KEEP_FORMAT_1").is_ok_and(|value| value == "true") {
+            table = table.keeping_format_1();
+        }
         let queue = Queue::new(&aws, &queue_url);
         if let Ok(path) = variable("PAYLATCH_CONFIG") {
             let (_, config) = Document::load(path.as_ref(), variable("PAYLATCH_URL").ok().as_deref())?;
