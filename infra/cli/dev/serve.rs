@@ -46,6 +46,9 @@ pub struct Options {
     /// Keep the embedded database here, instead of in memory
     #[arg(long, value_name = "DIR", conflicts_with = "dynamodb_url")]
     data_dir: Option<PathBuf>,
+    /// Leave plain orders uncompressed, so that release 0.1 can still read them
+    #[arg(long = "keep-format-1", conflicts_with = "watch")]
+    keeps_format_1: bool,
     /// Use this local DynamoDB instead of the embedded one
     #[arg(long, value_parser = local::engine_url, value_name = "URL")]
     dynamodb_url: Option<String>,
@@ -118,7 +121,7 @@ pub(crate) async fn start(options: &Options) -> anyhow::Result<String> {
     };
     sandbox.iter().for_each(|sandbox| sandbox.stock(&config));
     let engines = Engines::start(options).await?;
-    let storage = engines.prepare(&config).await?;
+    let storage = engines.prepare(&config, options.keeps_format_1).await?;
     let sweep_every = config.sweep_every;
     let (table, queue) = (storage.table.clone(), storage.queue.clone());
     let gate = Gate::default();
@@ -164,8 +167,11 @@ impl Engines {
     }
 
     /// Does for the table what `config push` does.
-    async fn prepare(&self, config: &Config) -> anyhow::Result<Storage> {
-        let storage = Storage::prepare(&self.dynamodb_url, &self.sqs_url).await?;
+    async fn prepare(&self, config: &Config, keeps_format_1: bool) -> anyhow::Result<Storage> {
+        let mut storage = Storage::prepare(&self.dynamodb_url, &self.sqs_url).await?;
+        if keeps_format_1 {
+            storage.table = storage.table.keeping_format_1();
+        }
         let stocked = paylatch_gateway::stock_from_file(&storage.table, &config.policy, &config.products).await;
         let mut stocked = stocked.context("cannot store the products")?;
         stocked.retain(|stocking| !matches!(stocking, Stocking::Written { before: None, .. }));
