@@ -1,6 +1,13 @@
 //! What a decision reads, checks and wakes.
 
-use paylatch_domain::{Commit, MAX_HOPS, Moment, Snapshot, WakeUp, decide};
+use paylatch_domain::{
+    Commit, Halt, MAX_HOPS, Moment, Snapshot, WakeUp, decide, decide_reading_ahead,
+    rules::{
+        checkout::catalogue,
+        operations::{auditing, erasing, identity::Identity},
+        refunds::requested::{self, RefundRequest},
+    },
+};
 
 use crate::prelude::*;
 
@@ -86,4 +93,51 @@ fn every_stored_item_survives_being_written_and_read() {
         let json = serde_json::to_value(&held.item).unwrap();
         assert_eq!(Item::deserialize(key.kind, json).unwrap(), held.item);
     }
+}
+
+#[test]
+fn a_rule_that_needs_several_items_asks_at_once_for_those_that_have_not_been_read() {
+    let skus: [Sku; 3] = ["a", "b", "c"].map(id);
+    let products = skus.clone().map(|sku| Product::new(sku, "Pro".into(), vec![money("1 USD")], true).unwrap());
+    let [first, second, third] = skus.map(|sku| Product::key_of(&sku));
+    let snapshot = Snapshot::from([(second, None)]);
+    let moment = Moment { now: START, random: 0 };
+    let mut wanted = Vec::new();
+    let halt = decide_reading_ahead(&World::new().policy, &snapshot, moment, &mut wanted, |draft| {
+        catalogue::stock_from_file(draft, &products)
+    });
+    assert_eq!(halt.unwrap_err(), Halt::Unread(first.clone()));
+    assert_eq!(wanted, [first, third]);
+}
+
+#[test]
+fn an_operators_refund_and_its_audit_entry_are_one_commit() {
+    let mut world = World::paid();
+    let act = auditing::Act {
+        operator: Operator { name: id("ann"), role: Role::Support, max_refund: None },
+        action: AuditAction::Refund,
+        about: "pl_1".into(),
+        note: None,
+        subject: None,
+        token: world.token(),
+    };
+    let caller = world.caller();
+    let request = RefundRequest { system: None, ..refund_request("r1", 500) };
+    let refund = world
+        .run(|draft| auditing::carry_out(draft, &act, |draft| requested::request(draft, &caller, &request)))
+        .unwrap();
+    assert_eq!(refund.operator, Some(id("ann")));
+    let entry = world.commit.records::<AuditEntry>().next().unwrap();
+    assert_eq!(entry.subject(), Some(Subject::Order(id("pl_1"))));
+    assert_eq!(entry.detail, Some(format!("{} 5.00 USD", refund.no)));
+}
+
+#[test]
+fn erasing_a_callback_writes_the_stored_event_with_zeros_over_its_body() {
+    let mut world = World::with_order();
+    let callback = Event { body: (*b"ann@example.com").into(), ..world.event(succeeded("A", 1)) };
+    world.run(|draft| intake::receive(draft, &callback)).unwrap();
+    let stored: Event = world.get(&callback.key());
+    world.run(|draft| erasing::erase_filed(draft, &callback.clone().into(), &Identity::default())).unwrap();
+    assert_eq!(world.get::<Event>(&callback.key()), Event { body: [0; 15].into(), ..stored });
 }

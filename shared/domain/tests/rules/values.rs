@@ -107,3 +107,46 @@ fn a_product_needs_a_name_and_one_price_above_zero_for_each_currency() {
     assert_eq!(product("Pro", &["0 USD"]), Err(InvalidProduct::Free(id("USD"))));
     assert_eq!(product("Pro", &["1 USD", "2 usd"]), Err(InvalidProduct::Repeated(id("USD"))));
 }
+
+#[test]
+fn a_schema_keeps_the_name_that_generated_clients_know() {
+    use schemars::JsonSchema;
+    assert_eq!([ErrorCode::schema_name(), OrderNo::schema_name()], ["Code", "OrderNo"]);
+}
+
+#[test]
+fn a_typed_promotion_code_may_have_spaces_around_it_and_full_width_characters() {
+    for typed in ["Sale-25", " Sale-25\n", "Ｓａｌｅ－２５", "\u{3000}Ｓale-25"] {
+        assert_eq!(PromotionCode::typed(typed), Some(id("Sale-25")), "{typed:?}");
+    }
+    for typed in ["", "Sale 25", "优惠"] {
+        assert_eq!(PromotionCode::typed(typed), None, "{typed:?}");
+    }
+}
+
+#[test]
+fn an_interval_is_written_in_plain_english_and_stored_as_it_is_written() {
+    let table = [("1 Months", "1 month", "every month"), (" 3 week ", "3 weeks", "every 3 weeks")];
+    for (text, written, every) in table {
+        let interval: Interval = id(text);
+        assert_eq!([interval.to_string(), interval.every()], [written, every]);
+        assert_eq!(serde_json::to_value(interval).unwrap(), written);
+    }
+}
+
+#[test]
+fn a_total_is_exact_and_keeps_the_decimal_places_of_its_finest_part() {
+    let mut total = Major::zero(id("USD"));
+    let steps =
+        [("20", "20.00", false), ("-0.585", "19.415", false), ("-20", "-0.585", false), ("0.585", "0.000", true)];
+    for (part, sum, is_zero) in steps {
+        total += id::<Major>(part);
+        assert_eq!((total.to_string().as_str(), total.is_zero()), (sum, is_zero));
+        assert_eq!(serde_json::to_value(total).unwrap(), sum);
+    }
+}
+
+#[test]
+fn a_negated_total_is_never_minus_zero() {
+    assert_eq!(["19.99", "-0.30", "0.00"].map(|text| (-id::<Major>(text)).to_string()), ["-19.99", "0.30", "0.00"]);
+}
