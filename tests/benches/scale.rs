@@ -29,6 +29,8 @@ use serde_json::{Value, json};
 const SMALL: usize = 10_000;
 const LOOKS: usize = 31;
 const SLOW_LOOKS: usize = 5;
+const PHASES: [&str; 4] = ["  fetching and storing, s", "  matching rows, s", "  checking the ledger, s", "  the rest, s"];
+const TICKS_A_SECOND: f64 = 100.0;
 
 type Figures = Vec<(&'static str, f64)>;
 
@@ -130,6 +132,28 @@ async fn median_ms<T>(looks: usize, look: impl AsyncFn() -> anyhow::Result<T>) -
     Ok(times::percentile_ms(&times, 50))
 }
 
+/// Adds up how long the reconciliation is seen in each phase, for as long as it is polled.
+async fn time_phases(storage: &Storage, id: DayKey, phases: &mut [(&str, f64)]) -> anyhow::Result<()> {
+    loop {
+        let started = Instant::now();
+        tokio::time::sleep(Duration::from_millis(50)).await;
+        let place = match storage.table.record::<Reconciliation>(&id).await?.map(|check| check.phase) {
+            Some(Phase::Fetching(_)) => 0,
+            Some(Phase::Matching(..) | Phase::Judging(..)) => 1,
+            Some(Phase::Checking(..)) => 2,
+            _ => 3,
+        };
+        phases[place].1 += started.elapsed().as_secs_f64();
+    }
+}
+
+/// Of all the process's threads.
+fn cpu_seconds(process: u32) -> anyhow::Result<f64> {
+    let stat = std::fs::read_to_string(format!("/proc/{process}/stat"))?;
+    let user_and_system = stat.rsplit(')').next().unwrap_or_default().split_whitespace().skip(11).take(2);
+    Ok(user_and_system.map(str::parse::<f64>).sum::<Result<f64, _>>()? / TICKS_A_SECOND)
+}
+
 async fn measure(folder: &Path, size: usize) -> anyhow::Result<Figures> {
     let (port, url) = (Port::bind(0).await?, Port::bind(0).await?.url);
     let sandbox = Sandbox::new(&port.url, &url, &Keys::generate());
@@ -152,10 +176,21 @@ async fn measure(folder: &Path, size: usize) -> anyhow::Result<Figures> {
     std::fs::write(&bill, sandbox.wechatpay.books().bill(&date).context("no bill")?)?;
     for (name, source) in [("reconcile --date, s", ["--date", &date]), ("reconcile --file, s", ["--file", &bill])] {
         let arguments = [&["reconcile", "--account", account], &source[..]].concat();
-        let (seconds, peak) = Process::start(&url, &arguments)?.finish().await?;
+        let cpu_before = [cpu_seconds(gateway.0.id())?, cpu_seconds(std::process::id())?];
+        let mut phases = PHASES.map(|phase| (phase, 0.0));
+        let (seconds, peak) = tokio::select! {
+            finished = Process::start(&url, &arguments)?.finish() => finished?,
+            Err(error) = time_phases(&storage, Reconciliation::id(&account.parse()?, day), &mut phases) => return Err(error),
+        };
         let check = get(&url, &format!("/api/v2/admin/reconciliations/{account}/{date}")).await?;
         ensure!(check["matched"] == size, "not every row matched: {check}");
-        figures.extend([(name, seconds), ("  the command's peak, MB", peak)]);
+        figures.push((name, seconds));
+        figures.extend(phases);
+        figures.extend([
+            ("  the gateway's CPU, s", cpu_seconds(gateway.0.id())? - cpu_before[0]),
+            ("  the engines' CPU, s", cpu_seconds(std::process::id())? - cpu_before[1]),
+            ("  the command's peak, MB", peak),
+        ]);
     }
     figures.extend([
         ("a month's report, ms", median_ms(SLOW_LOOKS, async || report(&url, day, size).await).await?),

@@ -1,8 +1,12 @@
 //! What a release stored, sent or accepted must still open, be sent and be accepted. Add to `tests/fixtures/`,
 //! and never change what is there: a failure here means that the code needs a default or a migration.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fs::File,
+    path::{Path, PathBuf},
+};
 
+use flate2::read::GzDecoder;
 use paylatch_domain::model::*;
 use paylatch_gateway::{
     config::{Config, Document},
@@ -57,6 +61,7 @@ async fn every_stored_row_opens_whole_under_its_key_and_is_still_found() {
         "format-2/rows-of-subscriptions.jsonl",
         "format-2/rows-of-mirrors.jsonl",
         "format-2/rows-of-operators.jsonl",
+        "format-2/rows-compressed.jsonl",
     ]
     .into_iter()
     .flat_map(lines)
@@ -148,6 +153,55 @@ fn the_config_file_and_its_pushed_secret_still_mean_the_same() {
         let Policy { timing, accounts, systems, has_desk, has_pager, .. } = &config.policy;
         assert_eq!((timing.order_ttl, timing.retry_base), (Duration::from_hours(3), Duration::from_millis(500)));
         assert_eq!((accounts.len(), systems.len(), has_desk, has_pager), (6, 2, &true, &true));
+    }
+}
+
+#[test]
+fn the_second_releases_config_file_and_its_pushed_secret_still_mean_the_same() {
+    let (document, from_file) = Document::load(&fixture("format-2/paylatch.toml"), None).unwrap();
+    std::fs::write(fixture("format-2/secret.json"), document.to_secret().unwrap()).unwrap(); // ONCE
+    let from_secret = Config::new(&Document::from_secret(&text("format-2/secret.json")).unwrap().unwrap()).unwrap();
+    let [plan, credits] = &from_file.products[..] else { panic!("{:?}", from_file.products) };
+    assert!(plan.recurrence.as_ref().is_some_and(|recurrence| recurrence.trial.is_some()));
+    assert_eq!((credits.unlisted, credits.open_price[0].max.minor()), (true, 50_000));
+    for config in [from_file, from_secret] {
+        config.check_deployable().unwrap();
+        let Policy { timing, billing, accounts, .. } = &config.policy;
+        assert_eq!((timing.alert_after, billing.charges_per_second), (Duration::from_mins(15), 25));
+        assert_eq!([billing.remind_before, billing.grace, billing.end_after], [5 * DAY, 2 * DAY, 10 * DAY]);
+        assert_eq!(billing.retry_after, [12 * HOUR, 2 * DAY]);
+        let those_that = |is: fn(&Account) -> bool| {
+            accounts.iter().filter(|account| is(account)).map(|one| one.source.account.as_str()).collect::<Vec<_>>()
+        };
+        assert_eq!(those_that(|account| account.mirroring.is_some()), ["clink", "ios", "android"]);
+        assert_eq!(those_that(|account| account.mandate_limits.is_some()), ["alipay"]);
+        assert_eq!(accounts[3].pool.as_ref().unwrap().matching, Matching::Address);
+    }
+}
+
+/// `scripts/upgrade-test` wrote the folder, and also follows the work that needs its channels.
+#[tokio::test]
+async fn the_first_releases_data_folder_opens_and_its_unsent_webhooks_go_out_under_their_ids() {
+    let (folder, receiver, port) = (tempfile::tempdir().unwrap(), Receiver::start().await, steady_port());
+    let contents: Value = text("format-1/data/contents.json").parse().unwrap();
+    let mut database = GzDecoder::new(File::open(fixture("format-1/data/paylatch.db.gz")).unwrap());
+    std::io::copy(&mut database, &mut File::create(folder.path().join("paylatch.db")).unwrap()).unwrap();
+    let config = format!("[[systems]]\nname = 'shop'\nsecret = 'shop-secret'\ncallback_url = '{}/shop'", receiver.url);
+    std::fs::write(folder.path().join("paylatch.toml"), config).unwrap();
+    let a_minute_later = contents["killed_at"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap() + HOUR / 60;
+    let flags = ["--config", "paylatch.toml", "--simulators", "--data-dir", ".", "--clock", &a_minute_later.to_string()];
+    let _dev = Dev::start(folder.path(), port, &flags).await;
+
+    let unsent = list(&contents["unsent_webhooks"]);
+    let posts = receiver.wait("shop", unsent.len()).await;
+    assert!(unsent.len() == 5 && unsent.iter().all(|id| posts.iter().any(|posted| posted.body["id"] == *id)));
+    let api = Api::new(&format!("http://127.0.0.1:{port}"));
+    assert_eq!(list(&contents["orders"]).len(), 19);
+    for then in list(&contents["orders"]) {
+        let now = api.get(&format!("/api/v2/orders/{}", then["order_no"].as_str().unwrap())).await.data();
+        for field in ["status", "sku", "amount_minor", "currency", "created_at", "paid_at"] {
+            assert_eq!(now[field], *then.get(field).unwrap(), "{field} of {now}");
+        }
     }
 }
 

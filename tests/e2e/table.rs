@@ -1,4 +1,10 @@
-//! The table's shape, and how long its items live.
+//! The table's shape, how its items are stored, and how long they live.
+
+use paylatch_domain::{
+    Commit, Write,
+    model::{Event, Item, Record},
+};
+use paylatch_store::Committed;
 
 use crate::{rig::*, template::resources};
 
@@ -45,7 +51,32 @@ async fn only_closed_events_finished_tasks_nonces_and_keys_expire() {
         rows.iter().filter_map(lifetime).collect::<Vec<_>>(),
         ["event 90", "event 90", "nonce 0", "request 1", "task 90"]
     );
-    assert!(rows.iter().all(|row| row["format"]["N"] == "1"));
+}
+
+#[tokio::test]
+async fn a_row_is_compressed_only_if_that_saves_a_write_unit_and_the_table_need_not_keep_format_1() {
+    let rig = Rig::start().await;
+    let order = rig.paid_order().await;
+    let file = rig.storage.table.file_of(&order.no.parse().unwrap(), 10).await.unwrap();
+    let event = file.items.iter().find_map(Event::within).unwrap();
+    let mut random = fastrand::Rng::with_seed(1);
+    let noise: Vec<_> = std::iter::repeat_with(|| random.u8(..)).take(3000).collect();
+    let (plain, keeping) = (&rig.storage.table, &rig.storage.table.clone().keeping_format_1());
+    for (name, table, body, is_compressed) in [
+        ("short", plain, b"{}".to_vec(), false),
+        ("long", plain, b"text ".repeat(600), true),
+        ("noise", plain, noise, false),
+        ("in_parts", plain, b"text ".repeat(60_000), false),
+        ("kept", keeping, b"text ".repeat(600), false),
+    ] {
+        let item = Item::from(Event { id: name.parse().unwrap(), body: body.into(), ..event.clone() });
+        let writes = vec![Write { key: item.key(), expected: None, item: Some(item.clone()) }];
+        assert_eq!(table.commit(&Commit { writes }).await.unwrap(), Committed::Yes);
+        let row = rig.rows().await.into_iter().find(|row| row["pk"]["S"] == item.key().to_string()).unwrap();
+        let format = if is_compressed { "2" } else { "1" };
+        assert_eq!((row.get("zlib_body").is_some(), &row["format"]["N"]), (is_compressed, &json!(format)), "{name}");
+        assert_eq!(keeping.get(&item.key()).await.unwrap().unwrap().item, item, "{name}");
+    }
 }
 
 #[tokio::test]

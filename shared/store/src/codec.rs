@@ -1,12 +1,13 @@
 //! An item as DynamoDB holds it: a JSON document with its format, its version and its index keys.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, io::Read, sync::Arc};
 
 use aws_sdk_dynamodb::{primitives::Blob, types::AttributeValue};
+use flate2::bufread::ZlibDecoder;
 use paylatch_domain::{Versioned, model::*};
 
 use crate::{
-    StoreError, compression, index,
+    StoreError, index,
     schema::{EXPIRES, KEY},
 };
 
@@ -16,6 +17,9 @@ pub(crate) const FORMAT: &str = "format";
 pub(crate) const VERSION: &str = "version";
 pub(crate) const DOCUMENT: &str = "doc";
 pub(crate) const BODY: &str = "body";
+/// An event's body, when it is compressed. A document keeps its attribute, and is then binary.
+pub(crate) const COMPRESSED_BODY: &str = "zlib_body";
+const MAX_INFLATED_BYTES: u64 = 4 << 20;
 pub(crate) const NEXT_TURN: &str = "next_turn";
 /// How many further rows hold the rest of an event's body.
 pub(crate) const PARTS: &str = "parts";
@@ -82,17 +86,23 @@ pub(crate) fn encode(key: &Key, version: u64, item: &Item) -> (Row, Vec<Row>) {
 fn read_document(kind: Kind, stored: &AttributeValue) -> Option<Item> {
     let parse = |json: &str| Item::deserialize(kind, &mut serde_json::Deserializer::from_str(json)).ok();
     match stored {
-        AttributeValue::B(compressed) => parse(str::from_utf8(&compression::inflate(compressed)?).ok()?),
+        AttributeValue::B(compressed) => parse(str::from_utf8(&inflate(compressed)?).ok()?),
         plain => parse(plain.as_s().ok()?),
     }
 }
 
 fn read_body(row: &Row, parts: &[Row]) -> Option<Vec<u8>> {
-    if let Some(compressed) = row.get(compression::BODY) {
-        return compression::inflate(compressed.as_b().ok()?);
+    if let Some(compressed) = row.get(COMPRESSED_BODY) {
+        return inflate(compressed.as_b().ok()?);
     }
     let chunks = std::iter::once(row).chain(parts).filter_map(|row| row.get(BODY)?.as_b().ok());
     Some(chunks.map(Blob::as_ref).collect::<Vec<_>>().concat())
+}
+
+fn inflate(compressed: &Blob) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    ZlibDecoder::new(compressed.as_ref()).take(MAX_INFLATED_BYTES).read_to_end(&mut bytes).ok()?;
+    Some(bytes)
 }
 
 pub(crate) fn part_keys(key: &Key, row: &Row) -> Vec<String> {

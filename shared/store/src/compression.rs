@@ -4,19 +4,13 @@
 use std::io::Read;
 
 use aws_sdk_dynamodb::{primitives::Blob, types::AttributeValue};
-use flate2::{
-    Compression,
-    bufread::{ZlibDecoder, ZlibEncoder},
-};
+use flate2::{Compression, bufread::ZlibEncoder};
 
-use crate::codec::{self, DOCUMENT, FORMAT, PARTS, Row};
+use crate::codec::{self, BODY, COMPRESSED_BODY, DOCUMENT, FORMAT, PARTS, Row};
 
-/// An event's body, when it is compressed. A document keeps its attribute, and is then binary.
-pub(crate) const BODY: &str = "zlib_body";
 /// The first format that may be compressed.
 const FIRST_FORMAT: u64 = 2;
 const WRITE_UNIT_BYTES: usize = 1024;
-const MAX_INFLATED_BYTES: u64 = 4 << 20;
 
 /// The row with its document and its body compressed, if that saves a write unit. Otherwise it is left as it is.
 pub(crate) fn if_cheaper(row: Row, format: u64) -> Row {
@@ -26,7 +20,7 @@ pub(crate) fn if_cheaper(row: Row, format: u64) -> Row {
     }
     let compress = |(name, value): (&String, &AttributeValue)| match (name.as_str(), value) {
         (DOCUMENT, AttributeValue::S(json)) => (name.clone(), deflate(json.as_bytes())),
-        (codec::BODY, AttributeValue::B(body)) => (BODY.to_owned(), deflate(body.as_ref())),
+        (BODY, AttributeValue::B(body)) => (COMPRESSED_BODY.to_owned(), deflate(body.as_ref())),
         (FORMAT, _) => (name.clone(), codec::number(format.max(FIRST_FORMAT))),
         _ => (name.clone(), value.clone()),
     };
@@ -48,10 +42,4 @@ fn deflate(bytes: &[u8]) -> AttributeValue {
     let mut compressed = Vec::new();
     ZlibEncoder::new(bytes, Compression::default()).read_to_end(&mut compressed).expect("memory can be read");
     AttributeValue::B(Blob::new(compressed))
-}
-
-pub(crate) fn inflate(compressed: &Blob) -> Option<Vec<u8>> {
-    let mut bytes = Vec::new();
-    ZlibDecoder::new(compressed.as_ref()).take(MAX_INFLATED_BYTES).read_to_end(&mut bytes).ok()?;
-    Some(bytes)
 }

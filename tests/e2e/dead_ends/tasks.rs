@@ -118,7 +118,9 @@ async fn fail(market: &Market, kind: TaskKind) -> TaskKey {
     let gateway = market.deployment.gateway().await.unwrap();
     for token in 0..=u64::from(outbox::MAX_TRIES) {
         let Some(due_at) = gateway.task(&key).await.unwrap().due_at() else { break };
-        market.pass(due_at.since(market.now()));
+        // A poll that is on time takes no lease, and so leaves no trace of a worker that dies.
+        let late = Duration::from_mins(if kind == TaskKind::PollSession && token == 0 { 3 } else { 0 });
+        market.pass((due_at + late).since(market.now()));
         market.decide(|draft| outbox::claim(draft, &key, FencingToken(token))).await;
     }
     assert_eq!(gateway.task(&key).await.unwrap().state, TaskState::Failed);

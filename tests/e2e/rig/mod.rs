@@ -199,6 +199,7 @@ impl Rig {
             ) {
                 Err(Halt::Refused(refusal)) => panic!("{refusal}"),
                 Err(Halt::Unread(key)) => vec![key],
+                Ok(decision) if decision.commit.writes.is_empty() => return,
                 Ok(decision) => {
                     let keys: Vec<_> = decision.commit.writes.iter().map(|write| write.key.clone()).collect();
                     if keys.iter().all(|key| snapshot.contains_key(key)) {

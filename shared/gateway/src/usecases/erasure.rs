@@ -52,7 +52,9 @@ impl Gateway {
         };
         // The audit trail must not name them either.
         let deed = deed.because(Some(&identity.redacted(note)));
-        let customers: Vec<_> = orders.iter().filter_map(Customer::of).chain([customer.clone()]).collect();
+        let mut customers: Vec<_> = orders.iter().filter_map(Customer::of).chain([customer.clone()]).collect();
+        customers.sort();
+        customers.dedup();
         self.erase_strays(&deed, &customers, &identity).await?;
         let has_searched_all_callbacks = orders.is_empty() || self.erase_unfiled(&deed, &orders, &identity).await?;
         let mut erased = 0;

@@ -16,7 +16,7 @@ impl Gateway {
     }
 
     /// The entries, with what the first release did not store in them taken from their orders.
-    pub async fn completed(&self, entries: &[&Entry]) -> Result<Vec<Entry>, Error> {
+    async fn completed(&self, entries: &[&Entry]) -> Result<Vec<Entry>, Error> {
         let older = entries.iter().filter(|entry| entry.sku.is_none());
         let keys: Vec<_> = older.filter_map(|entry| entry.order_no.as_ref().map(Order::key_of)).collect();
         let orders = self.table.snapshot(&keys).await?;
