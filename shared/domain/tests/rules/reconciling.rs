@@ -1,41 +1,8 @@
-//! What only a clock and a chosen order of steps can show. Whole days are checked in the end-to-end tests.
+//! Reconciliations that overlap, wait or are repeated, and the daily task that starts them.
 
-use paylatch_domain::rules::{
-    operations::dismissing,
-    reconciliation::{checking, matching, run},
-};
+use paylatch_domain::rules::operations::dismissing;
 
-use crate::prelude::*;
-
-fn keep_books(world: &mut World, daily_after: Option<Duration>) {
-    world.policy.accounts[0].books = Some(Books { daily_after, states_refunds: true });
-    let account = world.policy.accounts[0].clone();
-    world.run(|draft| run::keep_daily(draft, &account)).unwrap();
-}
-
-fn payment(attempt: &str, order_no: &str) -> Movement {
-    let what =
-        MovementKind::Payment { attempt: id(attempt), order_no: Some(id(order_no)), refunded: None, settled: true };
-    Movement { what, amount: money("19.99 USD"), fee: None }
-}
-
-fn start(world: &mut World, day: Day, rows: usize) {
-    let (run, uploaded) = (world.token(), run::Uploaded { batches: 1, rows });
-    world.run(|draft| run::start(draft, &id("main"), day, run, Some(uploaded))).unwrap();
-}
-
-/// One commit, as the worker makes it.
-fn step(world: &mut World, day: Day, rows: &[Movement]) -> Reconciliation {
-    let key = Reconciliation::id(&id("main"), day);
-    let (seen, mut entries) = (world.get::<Reconciliation>(&key), world.all::<Entry>());
-    if let Phase::Checking(times, _) = &seen.phase {
-        entries.retain(|entry| times.contains(&entry.at));
-        world.run(|draft| checking::check_entries(draft, &seen, &entries, None)).unwrap();
-    } else {
-        world.run(|draft| matching::match_batch(draft, &seen, rows)).unwrap();
-    }
-    world.get(&key)
-}
+use crate::{prelude::*, statements::worker::*};
 
 #[test]
 fn money_at_midnight_that_neither_day_lists_is_one_case_however_their_checks_overlap() {
@@ -46,8 +13,10 @@ fn money_at_midnight_that_neither_day_lists_is_one_case_however_their_checks_ove
         let after = Day::of(world.all::<Entry>()[0].at, 0);
         let (days, rows) = ([after.plus(-1), after], [payment("X", "other_1")]);
         world.pass(72 * HOUR);
-        days.iter().for_each(|day| start(&mut world, *day, rows.len()));
-        turns.iter().for_each(|turn| drop(step(&mut world, days[*turn], &rows)));
+        days.iter().for_each(|day| start(&mut world, *day, &rows));
+        for turn in turns {
+            step(&mut world, days[turn]);
+        }
         assert_eq!(world.reasons(), [Reason::MissingFromStatement], "{turns:?}");
     }
 }
@@ -57,12 +26,11 @@ fn a_whole_batch_of_differences_fits_its_commits_and_waits_an_hour_for_the_chann
     let (mut world, day) = (World::new(), Day::of(START, 0));
     keep_books(&mut world, None);
     let rows: Vec<_> = (0..BATCH_ROWS).map(|index| payment(&format!("A{index}"), "pl_9")).collect();
-    start(&mut world, day, rows.len());
-    let settle = |world: &mut World| (0..10).map(|_| step(world, day, &rows)).last().unwrap();
-    assert_eq!((settle(&mut world).phase, world.reasons()), (Phase::Judging(0, 0), vec![]));
+    start(&mut world, day, &rows);
+    assert_eq!((proceed(&mut world, day).phase, world.reasons()), (Phase::Judging(0, 0), vec![]));
     assert_eq!(world.tasks(QueryAttempt).len(), BATCH_ROWS);
     world.pass(HOUR);
-    assert_eq!(settle(&mut world).phase, Phase::Done);
+    assert_eq!(proceed(&mut world, day).phase, Phase::Done);
     assert_eq!(world.reasons(), [Reason::MissingFromBooks; BATCH_ROWS]);
 }
 
@@ -89,9 +57,8 @@ fn the_daily_task_can_be_dismissed_only_once_its_account_has_gone() {
 
 #[test]
 fn the_first_days_fee_stands_in_whichever_order_and_however_often_the_days_are_checked() {
-    let (first, fee) =
-        (Day::of(Timestamp(0), 0), |amount| Fee { amount: id(amount), currency: money("1 USD").currency() });
-    for later_fee in [None, Some(fee("0"))] {
+    let first = day(0);
+    for later_fee in [None, Some(fee("0 USD"))] {
         // Each bit says which day the next check is of.
         for checks in 0..31 {
             let mut stated = StatementMatch {
@@ -106,11 +73,12 @@ fn the_first_days_fee_stands_in_whichever_order_and_however_often_the_days_are_c
             let mut known_at = None;
             for step in 0..5 {
                 let is_later = checks >> step & 1 == 1;
-                let (day, fee) = if is_later { (first.plus(1), later_fee.clone()) } else { (first, Some(fee("15"))) };
+                let (day, fee) =
+                    if is_later { (first.plus(1), later_fee.clone()) } else { (first, Some(fee("15 USD"))) };
                 stated = stated.listed(day, fee.as_ref(), Timestamp(step));
                 known_at = known_at.or((!is_later).then_some(Timestamp(step)));
             }
-            assert_eq!((stated.fee, stated.fee_known_at), (Some(fee("15")), known_at), "{checks:05b}");
+            assert_eq!((stated.fee, stated.fee_known_at), (Some(fee("15 USD")), known_at), "{checks:05b}");
         }
     }
 }
