@@ -28,7 +28,7 @@ fn does_not_fit(world: &mut World, reason: Reason, action: Action, reference: Op
     assert!(matches!(resolve(world, reason, action, reference), Err(Refusal::ActionNotAllowed(_))));
 }
 
-fn paid_after_cancel() -> World {
+pub fn paid_after_cancel() -> World {
     let mut world = World::with_order();
     world.cancel();
     world.hear(succeeded("A", 1));
