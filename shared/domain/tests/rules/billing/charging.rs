@@ -278,7 +278,7 @@ fn a_charge_is_queued_for_its_turn_and_takes_another_at_no_cost_if_a_gate_is_cro
     for gate in [Lane::Prepare, Lane::Charge] {
         let job = shop.world.job(ChargeMandate);
         assert_eq!(job.errand.gate().unwrap().1, gate);
-        let turn = shop.world.now + MINUTE;
+        let turn = shop.world.now + 5 * MINUTE;
         queue_until(&mut shop, turn);
         assert!(shop.world.finish(&job, Reply::NoTurn));
         let task = shop.world.task(ChargeMandate);
@@ -292,4 +292,39 @@ fn a_charge_is_queued_for_its_turn_and_takes_another_at_no_cost_if_a_gate_is_cro
 fn turns_are_further_apart_than_the_rate_asks_and_furthest_in_the_queue() {
     let gaps = |rate| [Lane::Queue, Lane::Prepare, Lane::Charge].map(|lane| lane.gap(rate).as_millis());
     assert_eq!([gaps(1), gaps(7), gaps(100)], [[1200, 1100, 1100], [172, 158, 158], [12, 11, 11]]);
+}
+
+#[test]
+fn a_charge_gives_way_if_its_order_has_no_session_left_and_a_new_order_is_charged() {
+    let mut shop = due();
+    let order_no = shop.open_order().no;
+    for _ in 0..MAX_SESSIONS {
+        let caller = shop.world.caller();
+        let started =
+            shop.world.run(|draft| checkout::retry(draft, &caller, &order_no, &choice("plain"), true)).unwrap();
+        shop.world.record(&started, None);
+    }
+    shop.world.turn(ChargeMandate);
+    assert_eq!(of_card(shop.settle()), ["30d charged 1000 USD"]);
+    assert_ne!(shop.last_paid(), order_no);
+}
+
+#[test]
+fn only_a_charge_that_has_not_paid_its_order_has_the_subscription_decide_afresh() {
+    for (card, is_voided, next_run) in [(Card::Pays, false, 57), (Card::PaysShort, true, 30)] {
+        let mut shop = due();
+        shop.card.push_back(card);
+        (0..2).for_each(|_| shop.step(ChargeMandate));
+        assert_eq!(shop.world.rulings.contains(&Ruling::ChargeVoided), is_voided);
+        assert_eq!(shop.world.task(RunSubscription).due_at(), Some(day(next_run)));
+    }
+}
+
+#[test]
+fn the_renewal_order_stays_open_for_as_much_longer_as_an_outage_is_excused() {
+    let mut shop = due();
+    assert_eq!(shop.open_order().expires_at, day(44));
+    shop.failing = vec![ChargeMandate];
+    shop.until(day(30) + 2 * HOUR);
+    assert_eq!(shop.open_order().expires_at, day(44) + 6 * HOUR);
 }

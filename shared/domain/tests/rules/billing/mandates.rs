@@ -136,7 +136,7 @@ fn a_mandate_with_a_window_is_tried_only_before_the_period_ends() {
 
 #[test]
 fn a_window_that_opens_later_is_waited_for_unless_access_would_run_out_first() {
-    for (opens, is_waited_for) in [(28, true), (33, false)] {
+    for (opens, is_waited_for) in [(25, false), (28, true), (33, false)] {
         let mut shop = by_agreement();
         shop.card.push_back(Card::Declines(DeclineKind::TooEarly(day(opens))));
         let timeline = shop.until(day(40));
@@ -181,5 +181,60 @@ fn a_session_that_saves_a_card_and_collects_less_than_its_price_goes_to_a_person
         assert_eq!(order.sessions[0].purpose, Purpose::SavesMandate);
         let short = |_| Status::Succeeded(Success { priced: None, collected: money(collected), paid_at: None });
         assert_eq!(shop.report(&order.no, short), Outcome::Case(Reason::AmountMismatch), "{collected}");
+    }
+}
+
+#[test]
+fn a_mandate_that_the_buyer_ends_at_its_channel_is_not_charged_and_they_renew_by_hand() {
+    let mut shop = by_agreement();
+    let own = shop.subscription().mandate.held().unwrap().reference.clone();
+    let outcomes =
+        [id("another"), own.clone(), own].map(|mandate| shop.world.hear(Said::new(Fact::MandateRevoked(mandate))));
+    assert_eq!(outcomes, [Outcome::Ignored, Outcome::Applied, Outcome::Duplicate]);
+    assert_eq!(shop.until(day(29)), ["0d updated: active", "27d renewal_due: active"]);
+}
+
+#[test]
+fn a_new_mandate_waits_neither_for_the_old_ones_retry_nor_for_its_window() {
+    for card in [SOFT, Card::Declines(DeclineKind::TooEarly(day(28)))] {
+        let mut shop = by_agreement();
+        shop.card.push_back(card);
+        shop.until(day(25) + HOUR);
+        shop.change_card();
+        assert_eq!(charges(shop.settle()), ["25d1h charged 1000 USD"]);
+    }
+}
+
+#[test]
+fn a_channel_that_is_not_ready_with_the_mandate_costs_no_try_for_a_day() {
+    let mut shop = awaiting();
+    for (at, tries) in [(START, 0), (day(1), 1)] {
+        shop.world.now = at;
+        shop.world.answer(FetchMandate, Reply::Failed(FailureName::StillWaiting.into()));
+        assert_eq!(shop.world.task(FetchMandate).tries, tries);
+    }
+}
+
+#[test]
+fn a_card_that_is_saved_for_a_canceled_trial_is_released_with_no_case() {
+    let mut shop = Shop::new();
+    let signup = shop.signup("tried");
+    let order_no = shop.subscribe(&signup, &choice("clink")).unwrap().no;
+    shop.cancel(When::Now).unwrap();
+    assert_eq!((shop.pay(&order_no), shop.world.reasons()), (Outcome::Ignored, vec![]));
+    assert_eq!(shop.settle(), ["0d ended: ended", "0d card released"]);
+}
+
+#[test]
+fn surplus_releases_an_agreement_that_was_signed_with_it_and_nothing_else() {
+    for (max_charge, is_released) in [(Some("100 USD"), true), (Some("1 USD"), false), (None, false)] {
+        let mut shop = Shop::new();
+        shop.world.policy.accounts[0].mandate_limits =
+            max_charge.map(|most| MandateLimits { max_charge: money(most), min_days: 7 });
+        let signup = shop.signup("basic");
+        let order_no = shop.subscribe(&signup, &choice("clink")).unwrap().no;
+        shop.cancel(When::Now).unwrap();
+        assert_eq!(shop.pay(&order_no), Outcome::Case(Reason::PaidAfterCancel));
+        assert_eq!(shop.settle().contains(&"0d card released".to_owned()), is_released, "{max_charge:?}");
     }
 }

@@ -131,3 +131,39 @@ fn months_keep_their_anchor_and_a_short_plan_halves_the_reminder_and_the_grace()
     assert_eq!(daily.standing().access_until, Some(day(1) + 12 * HOUR));
     assert_eq!(daily.until(day(1) - SECOND), ["0d12h renewal_due: active"]);
 }
+
+#[test]
+fn a_gateway_that_was_down_for_exactly_one_period_does_not_bill_that_period() {
+    let mut shop = Shop::by_card();
+    shop.world.now = day(60);
+    shop.settle();
+    assert_eq!((shop.periods(), shop.subscription().charges), (vec!["basic 60d..90d".into()], 1));
+}
+
+#[test]
+fn a_renewal_order_has_the_time_that_it_follows_and_once_paid_its_period() {
+    let mut shop = Shop::by_hand();
+    shop.until(day(28));
+    let link = shop.open_order().billing.unwrap();
+    assert_eq!((link.follows, link.period), (Some(day(30)), None));
+    let order_no = shop.pay_by("plain");
+    assert_eq!(shop.order(&order_no).billing.unwrap().period, Some((day(30), day(60))));
+}
+
+/// Reminded of the second period, which a promotion also covers, and which is renewed by hand.
+fn reminded_with(reduction: Reduction) -> Shop {
+    let mut shop = Shop::new();
+    shop.promote("OFF", reduction, 2);
+    let mut signup = shop.signup("basic");
+    signup.promotion_code = Some(id("OFF"));
+    shop.start(&signup, &choice("plain"));
+    shop.until(day(28));
+    shop
+}
+
+#[test]
+fn a_discounted_renewal_can_be_paid_in_each_currency_and_a_free_one_has_no_order_to_pay() {
+    let discounted = reminded_with(Reduction::Share(2000));
+    assert_eq!(discounted.open_order().prices, [money("8 USD"), money("1200 JPY")]);
+    assert_eq!(reminded_with(Reduction::Share(10_000)).standing().open_order_no, None);
+}
