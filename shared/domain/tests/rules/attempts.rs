@@ -236,3 +236,11 @@ fn only_so_many_events_are_listed_on_the_order_and_the_rest_close_by_the_clock()
     world.drain(ReprocessEvent);
     assert_eq!(world.waiting_events(), 0);
 }
+
+#[test]
+fn a_repeat_is_stored_with_no_transaction_but_a_status_that_is_outranked_relies_on_the_order() {
+    let mut world = World::paid();
+    assert_eq!((world.hear(succeeded("A", 3)), world.commit.writes.len()), (Outcome::Duplicate, 1));
+    assert_eq!(world.hear(pending("A", 2)), Outcome::Ignored);
+    assert!(world.commit.writes.iter().any(|write| write.key == Order::key_of(&id("pl_1"))));
+}

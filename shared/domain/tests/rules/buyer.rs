@@ -2,7 +2,7 @@
 
 use paylatch_domain::rules::payments::buyer::{self, Answer, Prompt, Question};
 
-use crate::prelude::*;
+use crate::{prelude::*, resolving::resolve};
 
 fn begin(world: &mut World, prompt: Prompt) -> Vec<Question> {
     world.run(|draft| buyer::begin(draft, &id("pl_1"), prompt)).unwrap()
@@ -147,4 +147,68 @@ fn money_is_on_its_way_only_once_the_channel_says_so_and_until_it_calls_the_sess
     world.answer(PollSession, session_is(Some(EndingKind::Expired), Progress::Unpaid, None));
     world.answer(PollSession, Reply::Attempts(vec![row("A", Status::Pending)]));
     assert_eq!(seen(&mut world).0, BuyerStatus::Expired);
+}
+
+#[test]
+fn surplus_is_in_review_until_its_case_is_dismissed() {
+    let surplus = |world: &mut World| world.run(|draft| buyer::view(draft, &id("pl_1"))).unwrap().1.surplus;
+    let mut world = World::paid();
+    world.hear(succeeded("B", 4));
+    assert_eq!(surplus(&mut world), [(SurplusState::InReview, money("19.99 USD"))]);
+    resolve(&mut world, Reason::DuplicatePayment, Action::Dismiss, None).unwrap();
+    assert_eq!(surplus(&mut world), [(SurplusState::Kept, money("19.99 USD"))]);
+}
+
+#[test]
+fn saying_paid_again_starts_another_wait_only_more_than_a_minute_after_the_last() {
+    for (after, expected) in [(65, BuyerStatus::NotReceived), (66, BuyerStatus::Confirming)] {
+        let mut world = World::with_order();
+        for wait in [0, after] {
+            world.pass(wait * SECOND);
+            let questions = begin(&mut world, Prompt::SaysPaid);
+            answer(&mut world, &questions[0], Progress::Unpaid, None);
+        }
+        assert_eq!(seen(&mut world).0, expected);
+    }
+}
+
+#[test]
+fn a_buyer_who_only_comes_back_to_the_page_is_not_warned_while_the_channel_is_asked() {
+    let mut world = World::with_order();
+    assert_eq!(begin(&mut world, Prompt::Resumed).len(), 1);
+    assert_eq!(seen(&mut world), (BuyerStatus::Unpaid, NextSession::Free));
+}
+
+#[test]
+fn no_question_is_put_about_a_session_that_is_over_or_to_a_channel_that_answers_none() {
+    let (mut over, mut mute) = (World::with_order(), World::with_order());
+    over.answer(PollSession, session_is(Some(EndingKind::Expired), Progress::Unpaid, None));
+    over.answer(PollSession, Reply::Attempts(Vec::new()));
+    mute.traits().answers_queries = false;
+    assert_eq!([begin(&mut over, Prompt::SaysPaid), begin(&mut mute, Prompt::SaysPaid)], [[], []]);
+}
+
+#[test]
+fn an_answer_about_another_session_does_not_show_this_one_as_processing() {
+    let mut world = World::with_order();
+    let question = begin(&mut world, Prompt::Browses).remove(0);
+    let session = SessionAnswer {
+        origin: origin("pl_2", "S2"),
+        ending: None,
+        progress: Progress::Processing,
+        current_attempt: None,
+    };
+    let answers = [(question, Answer { session, attempt: None })];
+    world.run(|draft| buyer::finish(draft, &id("pl_1"), &answers)).unwrap();
+    assert_eq!((seen(&mut world).0, world.reasons()), (BuyerStatus::Unpaid, vec![Reason::AnswerMismatch]));
+}
+
+#[test]
+fn a_session_that_is_called_paid_with_no_attempt_is_polled_at_once() {
+    for (progress, wait) in [(Progress::Paid, 0), (Progress::Processing, 30), (Progress::Unpaid, 30)] {
+        let mut world = World::with_order();
+        let questions = begin(&mut world, Prompt::SaysPaid);
+        answer(&mut world, &questions[0], progress, None);
+        assert_eq!(world.due_in(PollSession), wait * SECOND);
+    }
 }

@@ -223,3 +223,46 @@ fn a_payment_found_fully_refunded_is_recorded_but_not_fulfilled() {
         assert_eq!((world.now, world.reasons()), (START + DAY, reasons));
     }
 }
+
+#[test]
+fn an_attempt_that_only_a_statement_lists_is_asked_about_once() {
+    for reply in [Reply::Attempt(None), attempt_is("A", Status::Pending)] {
+        let mut world = World::with_order();
+        let work = Work::QueryAttempt { source: source("main"), attempt: id("A"), cause: Cause::Stated };
+        let (key, item) = (Task::key_of(&work.key()), Task::new(work, START, START).into());
+        world.table.insert(key, paylatch_domain::Versioned { version: 1, item });
+        assert_eq!((world.answer_always(QueryAttempt, &reply), world.tasks(Page)), (1, vec![]));
+    }
+}
+
+#[test]
+fn an_attempt_that_names_no_order_is_another_applications_unless_the_channel_may_have_renewed_with_it() {
+    let table =
+        [(false, Origin::default(), true), (true, Origin::default(), false), (true, origin("shop_7", ""), true)];
+    for (runs_plans, origin, is_foreign) in table {
+        let mut world = World::new();
+        world.traits().shared = true;
+        let plans =
+            Mirroring { kind: RecurringKind::GatewayScheduled, products: Vec::new(), cancels: Cancels::AnyTime };
+        world.policy.accounts[0].mirroring = runs_plans.then_some(plans);
+        world.hear(refunded("R", "Z", "5 USD"));
+        world.answer(QueryAttempt, Reply::Attempt(Some(AttemptAnswer { origin, ..row("Z", paid_in_full()) })));
+        world.turn(ReprocessEvent);
+        assert_eq!(world.waiting_events(), usize::from(!is_foreign), "{runs_plans}");
+    }
+}
+
+#[test]
+fn surplus_that_the_channel_shows_as_refunded_is_marked_so_and_a_payment_is_not() {
+    let short = success(Some("5 USD"), "5 USD");
+    for (status, refunded, is_marked) in [
+        (short.clone(), Refunded::Partly, true),
+        (short, Refunded::Nothing, false),
+        (paid_in_full(), Refunded::Partly, false),
+    ] {
+        let mut world = World::with_order();
+        world.answer(PollSession, session_names("A"));
+        world.answer(QueryAttempt, Reply::Attempt(Some(AttemptAnswer { refunded, ..row("A", status) })));
+        assert_eq!(world.attempt("A").refunded_at_channel, is_marked);
+    }
+}

@@ -3,19 +3,16 @@
 use std::collections::BTreeSet;
 
 use paylatch_domain::rules::{
-    operations::{
-        resolving::{self, Resolve},
-        retrying,
-    },
+    operations::retrying,
     payments::buyer::{self, Prompt},
 };
 
 use crate::prelude::*;
 
-const MINUTE: Duration = Duration::from_mins(1);
+pub const MINUTE: Duration = Duration::from_mins(1);
 
 /// With two addresses, and so many amounts on each.
-fn watched(steps: u32) -> World {
+pub fn watched(steps: u32) -> World {
     let mut world = World::new();
     let account = &mut world.policy.accounts[2];
     (account.traits.closes_sessions, account.traits.sends_refunds) = (false, false);
@@ -32,27 +29,27 @@ fn watched(steps: u32) -> World {
     world
 }
 
-fn order(world: &mut World, order_no: &str) -> Result<Slot, Refusal> {
+pub fn order(world: &mut World, order_no: &str) -> Result<Slot, Refusal> {
     let started = world.create(&new_order(order_no), &choice("plain"))?;
     world.record(&started, Some(opened(order_no)));
     Ok(world.get::<Order>(&id(order_no)).sessions[0].slot.clone().unwrap())
 }
 
 /// With `pl_1` open, and the account being watched.
-fn waiting() -> (World, Slot) {
+pub fn waiting() -> (World, Slot) {
     let mut world = watched(50);
     let slot = order(&mut world, "pl_1").unwrap();
     world.turn(PollSession);
     (world, slot)
 }
 
-fn sent(name: &str, at: Timestamp, slots: &[Slot]) -> Transaction {
+pub fn sent(name: &str, at: Timestamp, slots: &[Slot]) -> Transaction {
     let transfer = |(to, index): (&Slot, u32)| Transfer { transaction: id(name), index, to: to.clone(), at };
     Transaction { reference: id(name), at, transfers: Some(slots.iter().zip(0..).map(transfer).collect()) }
 }
 
 /// Runs the watcher once against this chain, which it reads two transactions at a time.
-fn scan(world: &mut World, chain: &[Transaction]) -> ScanRequest {
+pub fn scan(world: &mut World, chain: &[Transaction]) -> ScanRequest {
     let job = world.job(WatchAccount);
     let OutboundCall::Scan(_, request) = job.errand.clone() else { panic!() };
     world.finish(&job, Reply::Scan(read(chain, &request, world.now)));
@@ -69,7 +66,7 @@ fn read(chain: &[Transaction], request: &ScanRequest, head: Timestamp) -> Scan {
     Scan { transactions, head, more_from }
 }
 
-fn scan_until(world: &mut World, chain: &[Transaction], time: Timestamp) {
+pub fn scan_until(world: &mut World, chain: &[Transaction], time: Timestamp) {
     while world.now < time {
         scan(world, chain);
     }
@@ -79,7 +76,7 @@ fn clear_to(world: &World) -> Timestamp {
     world.get::<Cursor>(&id("plain")).clear_to
 }
 
-fn short(slot: &Slot) -> Slot {
+pub fn short(slot: &Slot) -> Slot {
     Slot { amount: money("20 USDT"), ..slot.clone() }
 }
 
@@ -233,42 +230,6 @@ fn a_missing_receipt_holds_the_cursor_for_an_hour_and_stops_no_other_payment() {
     assert_eq!((clear_to(&world), world.reasons()), (world.now - MINUTE, vec![Reason::UnreadableTransaction]));
 }
 
-fn resolve(world: &mut World, action: Action, order_no: Option<&str>) -> Result<Case, Refusal> {
-    let case = world.all::<Case>().into_iter().find(|case| case.resolution.is_none()).unwrap().key;
-    let request = Resolve {
-        case,
-        action,
-        note: "why".into(),
-        reference: None,
-        amount_minor: None,
-        order_no: order_no.map(id),
-        token: world.token(),
-    };
-    world.run(|draft| resolving::resolve(draft, &request))
-}
-
-#[test]
-fn an_operator_attaches_an_unmatched_transfer_to_pay_an_order_or_to_refund_it() {
-    let (mut world, slot) = waiting();
-    let chain = [sent("tx", world.now, &[short(&slot), short(&slot)])];
-    scan(&mut world, &chain);
-    world.open("pl_2", "S2");
-    for (action, order_no) in [(Action::Accept, None), (Action::Accept, Some("pl_2")), (Action::Dismiss, Some("pl_1"))]
-    {
-        assert!(matches!(resolve(&mut world, action, order_no), Err(Refusal::ActionNotAllowed(_))));
-    }
-    assert_eq!(resolve(&mut world, Action::Accept, Some("pl_1")).unwrap().order_no, Some(id("pl_1")));
-    assert_eq!(
-        (world.order().payment.unwrap().collected, world.topics()),
-        (money("20 USDT"), vec!["payment.succeeded"])
-    );
-
-    assert!(matches!(resolve(&mut world, Action::Accept, Some("pl_1")), Err(Refusal::ActionNotAllowed(_))));
-    resolve(&mut world, Action::Refund, Some("pl_1")).unwrap();
-    assert!(world.reasons().contains(&Reason::RefundByHand));
-    assert_eq!((world.order().refunds[0].amount, world.order().reserved_minor()), (money("20 USDT"), 0));
-}
-
 /// Transactions of up to 15 transfers share blocks, are listed up to nine minutes late, and lack receipts for a while.
 /// Scans fail, and workers die.
 #[test]
@@ -379,25 +340,45 @@ fn an_order_from_before_a_change_to_matching_by_address_is_still_watched() {
 }
 
 #[test]
-fn a_transfer_after_a_short_payment_has_been_sent_back_gets_a_case_of_its_own_whatever_became_of_the_refund() {
-    for outcome in [None, Some(Action::Dismiss)] {
-        let mut world = watched(1);
-        world.policy.accounts[2].pool.as_mut().unwrap().matching = Matching::Address;
-        let part = Slot { amount: money("5 USDT"), ..order(&mut world, "pl_1").unwrap() };
-        world.turn(PollSession);
-        let (deadline, mut chain) =
-            (world.order().expires_at, vec![sent("first", world.now, std::slice::from_ref(&part))]);
-        scan_until(&mut world, &chain, deadline + 2 * MINUTE);
-        world.drain(PollSession);
-        resolve(&mut world, Action::Refund, None).unwrap();
-        if let Some(action) = outcome {
-            resolve(&mut world, action, None).unwrap();
-            assert!(world.order().refunds[0].has_failed());
-        }
-        chain.push(sent("second", world.now, &[part]));
-        let later = world.now + HOUR;
-        scan_until(&mut world, &chain, later);
-        let is_open = |case: &&Case| case.reason == Reason::AmountMismatch && case.resolution.is_none();
-        assert_eq!(world.all::<Case>().iter().filter(is_open).count(), 1, "{outcome:?}");
+fn by_address_a_pass_reads_only_the_addresses_in_use_and_twenty_at_a_time() {
+    let mut world = watched(1);
+    let pool = world.policy.accounts[2].pool.as_mut().unwrap();
+    pool.matching = Matching::Address;
+    pool.addresses = (0..200).map(|no| id(&format!("T{no}"))).collect();
+    let in_use: BTreeSet<_> = (1..=21).map(|no| order(&mut world, &format!("pl_{no}")).unwrap().address).collect();
+    world.turn(PollSession);
+    world.pass(HOUR);
+    for (group, cleared) in Vec::from_iter(in_use).chunks(20).zip([START, world.now - MINUTE]) {
+        assert_eq!((scan(&mut world, &[]).addresses.unwrap(), clear_to(&world)), (group.to_vec(), cleared));
     }
+}
+
+#[test]
+fn one_commit_takes_six_transfers_or_unreadable_transactions_and_the_next_takes_the_rest() {
+    let (mut world, slot) = waiting();
+    let at = world.now;
+    let unreadable: Vec<_> =
+        (0..8).map(|no| Transaction { reference: id(&format!("odd{no}")), at, transfers: None }).collect();
+    scan(&mut world, &unreadable[..1]);
+    world.pass(HOUR);
+    for chain in [vec![sent("large", at, &vec![short(&slot); 8])], unreadable] {
+        let mut world = world.clone();
+        for cases in [6, 8] {
+            let job = world.job(WatchAccount);
+            let OutboundCall::Scan(_, request) = &job.errand else { panic!() };
+            let transactions = chain.iter().filter(|one| !request.known.contains(&one.reference)).cloned().collect();
+            world.finish(&job, Reply::Scan(Scan { transactions, head: world.now, more_from: None }));
+            assert_eq!(world.reasons().len(), cases);
+        }
+    }
+}
+
+#[test]
+fn past_its_deadline_an_order_waits_for_the_cursor_and_the_account_rests_once_that_is_there() {
+    let (mut world, _) = waiting();
+    world.turn(PollSession);
+    assert_eq!(world.due_in(PollSession), 30 * SECOND);
+    world.pass(MINUTE);
+    scan(&mut world, &[]);
+    assert_eq!((clear_to(&world), world.due_in(WatchAccount)), (world.order().expires_at, 10 * MINUTE));
 }
