@@ -2,7 +2,7 @@
 
 use DisputeOutcome::{Lost, Withdrawn, Won};
 
-use crate::prelude::*;
+use crate::{prelude::*, resolving::resolve};
 
 #[test]
 fn a_dispute_is_announced_opened_and_then_closed_whatever_order_its_events_come_in() {
@@ -85,4 +85,69 @@ fn disputes_are_bounded_with_a_case_beyond() {
         (world.order().disputes.len(), world.hear(disputed("D0", "A", Some(Won)))),
         (MAX_DISPUTES, Outcome::Applied)
     );
+}
+
+/// Paid, at a channel that can be asked about disputes, with `D` open.
+fn followed() -> World {
+    let mut world = World::paid();
+    world.traits().shows_disputes = true;
+    world.hear(disputed("D", "A", None));
+    world
+}
+
+#[test]
+fn only_an_open_dispute_is_asked_about_and_only_where_the_channel_shows_disputes() {
+    for (shows_disputes, outcome, queries) in [(true, None, 1), (true, Some(Won), 0), (false, None, 0)] {
+        let mut world = World::paid();
+        world.traits().shows_disputes = shows_disputes;
+        world.hear(disputed("D", "A", outcome));
+        assert_eq!(world.tasks(QueryDispute).len(), queries);
+    }
+}
+
+#[test]
+fn an_open_dispute_is_asked_about_daily_for_180_days() {
+    let mut world = followed();
+    world.now = START + 179 * DAY;
+    assert_eq!(world.answer_always(QueryDispute, &Reply::Dispute(dispute("D", "A", None))), 2);
+    assert_eq!(world.now, START + 180 * DAY);
+}
+
+#[test]
+fn an_answer_that_puts_a_dispute_on_an_attempt_with_no_success_books_nothing_and_is_asked_again() {
+    let mut world = followed();
+    world.hear(failed("B", 4));
+    let before = world.order();
+    world.answer(QueryDispute, Reply::Dispute(dispute("E", "B", Some(Lost))));
+    assert_eq!((world.order(), world.task(QueryDispute).last_error), (before, Some(FailureName::StillWaiting.into())));
+}
+
+#[test]
+fn a_late_report_neither_turns_a_chargeback_into_an_inquiry_nor_reopens_what_is_closed() {
+    use DisputeStage::{Chargeback, Inquiry};
+    let at = |stage, outcome| Said::new(Fact::Dispute(Dispute { stage: Some(stage), ..dispute("D", "A", outcome) }));
+    for (first, late) in [
+        (at(Chargeback, None), at(Inquiry, Some(Withdrawn))),
+        (at(Inquiry, Some(Withdrawn)), at(Inquiry, None)),
+        (at(Chargeback, Some(Withdrawn)), at(Chargeback, None)),
+    ] {
+        let mut world = World::paid();
+        world.hear(first);
+        let before = world.order();
+        assert_eq!((world.hear(late), world.order()), (Outcome::Duplicate, before));
+    }
+}
+
+#[test]
+fn an_operator_records_an_outcome_only_on_the_dispute_of_the_case_and_only_if_it_is_new() {
+    let mut world = World::paid();
+    world.hears([succeeded("B", 4), disputed("D", "A", None), disputed("E", "A", Some(Lost))]);
+    let mut same = world.clone();
+    world.hear(disputed("E", "A", Some(Won)));
+    resolve(&mut world, Reason::DisputeConflict, Action::Record, None).unwrap();
+    assert_eq!(world.order().disputes.iter().map(|dispute| dispute.outcome).collect::<Vec<_>>(), [None, Some(Won)]);
+
+    same.hear(disputed("E", "B", Some(Lost)));
+    let refused = resolve(&mut same, Reason::DisputeConflict, Action::Record, None);
+    assert!(matches!(refused, Err(Refusal::ActionNotAllowed(_))), "{refused:?}");
 }

@@ -75,3 +75,40 @@ fn the_channel_is_told_whenever_a_refund_may_have_been_sent_before() {
     let times = [(); 6].map(|()| tried_for(world.answer(SendRefund, error())).unwrap().as_secs());
     assert_eq!(times, [4, 8, 16, 32, 64, 128]);
 }
+
+#[test]
+fn a_lead_is_followed_although_the_order_has_another_refund() {
+    let mut world = World::paid();
+    world.hear(refunded("earlier", "A", "1 USD"));
+    assert_eq!(world.hear(lead("pl_1")), Outcome::Doubted);
+    world.answer(QueryRefund, found());
+    assert_eq!(world.order().refunded_minor(), 600);
+}
+
+/// Paid, with a query for refund `R`, which a statement has listed or else a callback has hinted at.
+fn asking(stated: bool) -> World {
+    let mut world = World::paid();
+    let Fact::RefundLead(lead) = lead("pl_1").fact else { panic!() };
+    let task = Task::new(Work::QueryRefund { source: source("main"), lead, stated }, START, START);
+    world.table.insert(Task::key_of(&task.work.key()), paylatch_domain::Versioned { version: 1, item: task.into() });
+    world
+}
+
+#[test]
+fn a_refund_that_the_channel_does_not_know_pages_only_if_a_callback_told_of_it() {
+    for (stated, expected) in [(true, (1, 0)), (false, (12, 1))] {
+        let mut world = asking(stated);
+        let asked = world.answer_always(QueryRefund, &Reply::Failed(FailureName::RefundUnconfirmed.into()));
+        assert_eq!((asked, world.tasks(Page).len()), expected);
+    }
+}
+
+#[test]
+fn a_pending_refund_is_followed_to_its_result_only_if_no_callback_can_be_counted_on() {
+    let pending = Reply::Refund(RefundAnswer::Made(fact(None, RefundResult::Pending)));
+    assert_eq!(asking(false).answer_always(QueryRefund, &pending), 1);
+
+    let mut world = asking(true);
+    world.answer(QueryRefund, pending);
+    assert_eq!((world.answer_always(QueryRefund, &found()), world.order().refunded_minor()), (1, 500));
+}

@@ -1,7 +1,10 @@
 //! Refunds that the business system starts.
 
 use RefundResult::{Failed, Pending, Succeeded};
-use paylatch_domain::rules::refunds::requested::{self, RefundRequest};
+use paylatch_domain::rules::{
+    operations::auditing::{self, Act},
+    refunds::requested::{self, RefundRequest},
+};
 
 use crate::prelude::*;
 
@@ -225,4 +228,100 @@ fn an_answer_that_is_not_the_refund_we_asked_for_is_a_case_and_frees_nothing() {
         assert_eq!(world.answer_always(SendRefund, &Reply::Refund(RefundAnswer::Made(fact))), 1);
         assert_eq!((world.reasons(), totals(&world).0), (vec![reason], 500));
     }
+}
+
+#[test]
+fn the_copy_that_answers_a_repeated_key_holds_no_reason() {
+    let mut world = fulfilled();
+    let request = RefundRequest { reason: Some("Ann has moved".into()), ..refund_request("r1", 500) };
+    let reasons = [(); 2].map(|()| {
+        let idempotency = Some(Idempotency { key: Digest::of(["k"]), body: Digest::of(["b"]) });
+        let caller = Caller { idempotency, ..world.caller() };
+        world.run(|draft| requested::request(draft, &caller, &request)).unwrap().reason
+    });
+    assert_eq!(reasons, [request.reason, None]);
+}
+
+#[test]
+fn a_store_refunds_only_a_whole_order_and_only_if_it_takes_refunds_from_us() {
+    for (sends_refunds, minor, is_allowed) in
+        [(true, 0, true), (true, 1999, true), (true, 500, false), (false, 0, false)]
+    {
+        let mut world = fulfilled();
+        world.policy.accounts[0].mirroring =
+            Some(Mirroring { kind: RecurringKind::StoreManaged, products: Vec::new(), cancels: Cancels::Never });
+        world.traits().sends_refunds = sends_refunds;
+        let refusal = world.refund("r1", minor).err();
+        assert_eq!(refusal.map(|why| matches!(why, Refusal::RefundNotAllowed(_))), (!is_allowed).then_some(true));
+    }
+}
+
+fn refund_within(world: &mut World, limit: &str, minor: u64) -> Result<Refund, Refusal> {
+    let operator = Operator { name: id("ann"), role: Role::Support, max_refund: Some(vec![money(limit)]) };
+    let caller = world.caller();
+    let act = Act {
+        operator,
+        action: AuditAction::Refund,
+        about: "pl_1".into(),
+        note: None,
+        subject: None,
+        token: caller.token,
+    };
+    let request = RefundRequest { system: None, ..refund_request(&format!("r{}", caller.token.0), minor) };
+    world.run(|draft| auditing::carry_out(draft, &act, |draft| requested::request(draft, &caller, &request)))
+}
+
+#[test]
+fn an_operators_limit_counts_each_refund_of_the_order_that_has_not_failed() {
+    let mut world = fulfilled();
+    world.refund("failed", 900).unwrap();
+    world.answer(SendRefund, refused());
+    world.refund("pending", 300).unwrap();
+    assert_eq!(refund_within(&mut world, "1000 JPY", 1), Err(Refusal::NoRefundsIn(id("USD"))));
+    assert_eq!(refund_within(&mut world, "10 USD", 701), Err(Refusal::OverRefundLimit(money("10 USD"))));
+    for minor in [200, 500] {
+        refund_within(&mut world, "10 USD", minor).unwrap();
+    }
+    assert_eq!(totals(&world), (1000, 0));
+}
+
+#[test]
+fn a_refund_that_was_held_up_for_ten_minutes_goes_to_a_person_if_another_was_made_at_the_channel_meanwhile() {
+    for (held_up, result, is_sent) in [(599, Succeeded, true), (600, Succeeded, false), (600, Failed(None), true)] {
+        let mut world = fulfilled();
+        world.refund("r1", 500).unwrap();
+        world.hear(refund("theirs", "A", "5 USD", result));
+        world.pass(held_up * SECOND);
+        assert_eq!(matches!(world.claim(SendRefund), Claimed::Job(_)), is_sent);
+        assert_eq!(world.tasks(Page).len(), usize::from(!is_sent));
+    }
+}
+
+/// With our refund of 5 USD made as `R`, and then reported as failed.
+fn said_to_have_bounced() -> (World, Refund) {
+    let mut world = fulfilled();
+    let refund = world.refund("r1", 500).unwrap();
+    world.answer(SendRefund, made(&refund, "R", Succeeded));
+    world.deliver();
+    world.hear(callback(ours(&refund, "R", Failed(None))));
+    (world, refund)
+}
+
+#[test]
+fn a_bounce_that_the_channel_denies_or_confirms_of_another_refund_changes_nothing() {
+    for (name, result, reasons) in [("R", Succeeded, vec![]), ("other", Failed(None), vec![Reason::RefundConflict])] {
+        let (mut world, refund) = said_to_have_bounced();
+        let before = world.order();
+        world.answer(VerifyRefund, made(&refund, name, result));
+        assert_eq!((world.order(), world.reasons(), world.deliver()), (before, reasons, vec![]));
+    }
+}
+
+#[test]
+fn a_refund_that_was_reversed_and_then_succeeds_again_is_a_case() {
+    let (mut world, refund) = said_to_have_bounced();
+    world.answer(VerifyRefund, made(&refund, "R", Failed(None)));
+    world.hear(callback(ours(&refund, "R", Succeeded)));
+    world.answer(VerifyRefund, made(&refund, "R", Succeeded));
+    assert_eq!((totals(&world), world.reasons()), ((0, 0), vec![Reason::RefundConflict]));
 }

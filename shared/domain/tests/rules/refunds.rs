@@ -302,3 +302,36 @@ fn a_redelivery_that_finds_its_order_files_the_finished_task_under_it() {
     let task = world.task(ReprocessEvent);
     assert_eq!((task.is_finished(), task.order_no), (true, Some(id("pl_1"))));
 }
+
+/// A call of this kind fails, and so does the account's probe. Then the probe is answered.
+fn suffer_outage(world: &mut World, kind: TaskKind) {
+    world.answer(kind, error());
+    world.answer(WatchOutage, error());
+    world.answer(WatchOutage, Reply::Accepted);
+}
+
+#[test]
+fn a_confirmation_that_is_overdue_pages_neither_for_one_error_nor_just_after_an_outage() {
+    let mut world = World::paid();
+    world.hear(refunded("R", "A", "5 USD"));
+    world.pass(3 * DAY);
+    suffer_outage(&mut world, ConfirmRefund);
+    for (wait, pages) in [(Duration::ZERO, 0), (2 * HOUR, 1)] {
+        world.pass(wait);
+        world.answer(ConfirmRefund, attempt_refunded("A", Refunded::Nothing));
+        assert_eq!(world.tasks(Page).len(), pages);
+    }
+}
+
+#[test]
+fn a_payment_found_refunded_gets_no_case_until_its_account_has_caught_up_after_an_outage() {
+    let mut world = World::with_order();
+    world.answer(PollSession, session_names("A"));
+    world.answer(QueryAttempt, attempt_refunded("A", Refunded::Fully));
+    world.pass(DAY);
+    suffer_outage(&mut world, PollSession);
+    world.turn(AccountForRefund);
+    assert_eq!((world.due_in(AccountForRefund), world.reasons()), (HOUR, vec![]));
+    world.drain(AccountForRefund);
+    assert_eq!(world.reasons(), [Reason::RefundUnaccounted]);
+}
