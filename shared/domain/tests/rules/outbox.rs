@@ -1,5 +1,7 @@
 //! Leases, backoff and paging.
 
+use paylatch_domain::rules::{operations::dismissing, reconciliation::run};
+
 use crate::prelude::*;
 
 const LEASE: Duration = Duration::from_secs(60);
@@ -166,4 +168,75 @@ fn only_those_who_are_configured_are_told() {
         assert_eq!(world.answer_always(OpenCase, &Reply::Accepted), usize::from(has_desk || has_pager));
         assert_eq!(world.reasons(), [Reason::DuplicatePayment]);
     }
+}
+
+#[test]
+fn the_sweeper_looks_at_a_leased_task_until_its_lease_is_first_renewed() {
+    let mut world = World::paid();
+    let job = world.job(Deliver);
+    assert_eq!(world.task(Deliver).swept_from(), Some(START));
+    world.pass(LEASE / 3);
+    renew(&mut world, &job);
+    assert_eq!(world.task(Deliver).swept_from(), Some(world.now + LEASE));
+}
+
+#[test]
+fn an_answer_clears_the_error_of_a_task_that_goes_on_and_one_that_has_ended_keeps_it() {
+    let mut world = World::with_order();
+    world.answer(PollSession, error());
+    world.answer(PollSession, still_open());
+    assert_eq!(world.task(PollSession).last_error, None);
+
+    let mut world = World::paid();
+    world.answer(Deliver, error());
+    world.answer(Deliver, Reply::Accepted);
+    assert_eq!(world.task(Deliver).last_error, Some(FailureName::HttpStatus.with_code(500)));
+}
+
+#[test]
+fn a_task_that_runs_out_of_tries_records_when() {
+    let mut world = World::with_order();
+    world.answer_always(PollSession, &error());
+    assert_eq!(world.task(PollSession).failed_at, Some(world.now));
+}
+
+#[test]
+fn a_task_that_waits_out_an_outage_has_all_its_tries_and_its_next_is_not_taken_for_a_first() {
+    let mut world = World::paid();
+    world.refund("r1", 500).unwrap();
+    world.answer(SendRefund, error());
+    world.answer(WatchOutage, error());
+    world.answer(SendRefund, Reply::Failed(FailureName::Unreachable.into()));
+    let task = world.task(SendRefund);
+    assert_eq!((task.tries, task.last_error), (0, Some(FailureName::Unreachable.into())));
+    let OutboundCall::SendRefund(_, instruction) = world.job(SendRefund).errand else { panic!() };
+    assert!(instruction.tried_for.is_some());
+}
+
+#[test]
+fn a_daily_task_moves_on_to_the_next_day_with_all_its_tries() {
+    let mut world = World::new();
+    world.policy.accounts[0].books = Some(Books { daily_after: Some(HOUR), states_refunds: true });
+    let account = world.policy.accounts[0].clone();
+    world.run(|draft| run::keep_daily(draft, &account)).unwrap();
+    for _ in 0..2 {
+        world.turn(CloseDay);
+        assert_eq!((world.due_in(CloseDay), world.task(CloseDay).tries), (DAY, 0));
+    }
+    assert_eq!(world.tasks(Reconcile).len(), 2);
+}
+
+#[test]
+fn a_dismissed_task_that_is_needed_again_has_the_new_work_and_neither_the_old_error_nor_the_note() {
+    let bounced = |code| refund("R", "A", "5 USD", RefundResult::Failed(Some(id(code))));
+    let mut world = World::paid();
+    world.hears([refunded("R", "A", "5 USD"), bounced("first")]);
+    world.answer(VerifyRefund, error());
+    let key = world.task(VerifyRefund).work.key();
+    world.run(|draft| dismissing::dismiss(draft, &key, "why")).unwrap();
+    world.hear(bounced("second"));
+    let task = world.task(VerifyRefund);
+    assert_eq!((task.state, task.last_error, task.note), (TaskState::Due(world.now), None, None));
+    let Work::VerifyRefund { reported, .. } = task.work else { panic!() };
+    assert_eq!(Fact::Refund(reported), bounced("second").fact);
 }

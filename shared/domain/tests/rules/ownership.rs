@@ -165,3 +165,63 @@ fn a_malformed_event_is_a_case_on_its_order_where_that_can_be_found() {
         assert_eq!((case.order_no, case.evidence.get("flaw")), (filed_under.map(id), Some("missing_time")));
     }
 }
+
+/// The account `other` verifies this while `main` is missing from the configuration. Then `main` is put back.
+fn hear_while_main_is_missing(world: &mut World, said: Said) {
+    let main = world.policy.accounts.remove(0);
+    assert_eq!(world.hear(said.via("other")), Outcome::Waiting(Awaited::Account(source("main"))));
+    world.turn(ReprocessEvent);
+    assert_eq!(world.task(ReprocessEvent).last_error, Some(FailureName::NotConfigured.with_code("main")));
+    assert_eq!((world.waiting_events(), world.reasons()), (1, vec![]));
+    assert_eq!(world.task(WatchOutage).work, Work::WatchOutage { target: Target::Account(source("main")) });
+    world.policy.accounts.insert(0, main);
+}
+
+/// One fact of each kind about an order that attempt `A` has paid, with the task that asks the channel about it.
+fn later_facts() -> [(Said, Option<TaskKind>); 4] {
+    [
+        (failed("B", 4), Some(QueryAttempt)),
+        (refunded("R", "A", "5 USD"), Some(QueryRefund)),
+        (disputed("D", "A", None), Some(QueryDispute)),
+        (ended(EndingKind::Completed, 4), None),
+    ]
+}
+
+#[test]
+fn an_account_that_comes_back_is_asked_about_what_another_account_verified_meanwhile() {
+    for (said, question) in later_facts() {
+        let mut world = World::paid();
+        world.traits().shows_disputes = true;
+        let before = world.order();
+        hear_while_main_is_missing(&mut world, said);
+        world.turn(ReprocessEvent);
+        let asked = [QueryAttempt, QueryRefund, QueryDispute].into_iter().find(|kind| world.next(*kind).is_some());
+        assert_eq!((asked, world.order(), world.waiting_events(), world.reasons()), (question, before, 0, vec![]));
+    }
+}
+
+#[test]
+fn where_that_account_cannot_be_asked_the_fact_is_believed_only_if_the_other_account_has_gone() {
+    for (said, _) in later_facts() {
+        let mut world = World::paid();
+        world.traits().answers_queries = false;
+        let (before, mut direct) = (world.order(), world.clone());
+        hear_while_main_is_missing(&mut world, said.clone());
+        let mut renamed = world.clone();
+        world.turn(ReprocessEvent);
+        assert_eq!((world.order(), world.reasons()), (before, vec![Reason::WrongAccount]));
+
+        renamed.policy.accounts.remove(1);
+        renamed.turn(ReprocessEvent);
+        direct.now = renamed.now;
+        direct.hear(said);
+        assert_eq!((renamed.order(), renamed.waiting_events(), renamed.reasons()), (direct.order(), 0, vec![]));
+    }
+}
+
+#[test]
+fn a_fact_from_another_channel_is_a_case_even_while_the_sessions_account_is_missing() {
+    let mut world = World::with_order();
+    world.policy.accounts.remove(0);
+    world.hear_case(succeeded("A", 1).via("plain"), Reason::WrongAccount);
+}
