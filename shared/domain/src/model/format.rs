@@ -44,6 +44,8 @@ impl Item {
             Self::Task(task) => of_work(&task.work),
             Self::Event(event) if matches!(event.state, EventState::Waiting(Awaited::Account(_))) => 2,
             Self::Order(order) if has_reversal(order) || !is_plain(order) || has_many_waiters(order) => 2,
+            // The first release would drop the mark, and later callbacks would then store the buyer's details again.
+            Self::Order(order) if order.erased_at.is_some() => 2,
             Self::Claim(claim) if matches!(&claim.holder, Holder::Awaited(events) if events.len() > MAX_WAITERS) => 2,
             Self::Case(case) if has_correction(case) || is_about_mirror(case) => 2,
             Self::Request(request) if matches!(&request.receipt, RequestResult::Refund(refund) if refund.was_reversed()) => {

@@ -82,7 +82,7 @@ pub fn erase_linked(draft: &mut Draft<'_>, order: &Order, identity: &Identity) -
         let theirs = Owner::of(order);
         mirror.claimants.retain(|claimant| !claimant.is(&theirs));
         if let Some(owner) = mirror.owner.as_mut().filter(|owner| owner.is(&theirs)) {
-            *owner = Owner { customer_id: None, customer_email: None, order_no: Some(order.no.clone()), ..theirs };
+            *owner = Owner { customer_id: None, customer_email: None, ..theirs };
         }
     })
 }
