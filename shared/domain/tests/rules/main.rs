@@ -9,6 +9,7 @@ mod corrections;
 mod deliveries;
 mod disputes;
 mod leads;
+mod mirroring;
 mod model;
 mod operating;
 mod operator;
