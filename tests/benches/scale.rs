@@ -29,7 +29,8 @@ use serde_json::{Value, json};
 const SMALL: usize = 10_000;
 const LOOKS: usize = 31;
 const SLOW_LOOKS: usize = 5;
-const PHASES: [&str; 4] = ["  fetching and storing, s", "  matching rows, s", "  checking the ledger, s", "  the rest, s"];
+const PHASES: [&str; 4] =
+    ["  fetching and storing, s", "  matching rows, s", "  checking the ledger, s", "  the rest, s"];
 const TICKS_A_SECOND: f64 = 100.0;
 
 type Figures = Vec<(&'static str, f64)>;

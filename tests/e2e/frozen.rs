@@ -189,7 +189,8 @@ async fn the_first_releases_data_folder_opens_and_its_unsent_webhooks_go_out_und
     let config = format!("[[systems]]\nname = 'shop'\nsecret = 'shop-secret'\ncallback_url = '{}/shop'", receiver.url);
     std::fs::write(folder.path().join("paylatch.toml"), config).unwrap();
     let a_minute_later = contents["killed_at"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap() + HOUR / 60;
-    let flags = ["--config", "paylatch.toml", "--simulators", "--data-dir", ".", "--clock", &a_minute_later.to_string()];
+    let flags =
+        ["--config", "paylatch.toml", "--simulators", "--data-dir", ".", "--clock", &a_minute_later.to_string()];
     let _dev = Dev::start(folder.path(), port, &flags).await;
 
     let unsent = list(&contents["unsent_webhooks"]);

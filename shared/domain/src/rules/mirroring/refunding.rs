@@ -4,7 +4,7 @@ use crate::{
     Draft, Halt,
     model::*,
     rules::{
-        effects::{deliveries, ownership, saving, scheduling},
+        effects::{cases, deliveries, ownership, saving, scheduling},
         refunds::{reported, reversals},
     },
 };
@@ -29,6 +29,13 @@ pub(super) fn follow(draft: &mut Draft<'_>, order_no: &OrderNo, charge: &SourceC
         }
         _ if at_store > booked && order.refunds.len() < MAX_REFUNDS => {
             book(draft, &mut order, &payment, payment.collected.less(payment.collected.minor() - (at_store - booked)))?;
+        }
+        _ if at_store > booked => {
+            let session = &order[payment.session];
+            let evidence = cases::about(session, &payment.attempt).with("refunded_minor", &at_store);
+            let conflict = [session.source.channel.as_str(), payment.attempt.as_str(), &at_store.to_string()];
+            cases::open(draft, Reason::LimitReached, &conflict, evidence);
+            return Ok(false);
         }
         Some(newest) if at_store < booked => {
             reversals::reverse(draft, &mut order, newest, "reversed".parse().ok())?;
