@@ -158,8 +158,7 @@ fn the_config_file_and_its_pushed_secret_still_mean_the_same() {
 
 #[test]
 fn the_second_releases_config_file_and_its_pushed_secret_still_mean_the_same() {
-    let (document, from_file) = Document::load(&fixture("format-2/paylatch.toml"), None).unwrap();
-    std::fs::write(fixture("format-2/secret.json"), document.to_secret().unwrap()).unwrap(); // ONCE
+    let (_, from_file) = Document::load(&fixture("format-2/paylatch.toml"), None).unwrap();
     let from_secret = Config::new(&Document::from_secret(&text("format-2/secret.json")).unwrap().unwrap()).unwrap();
     let [plan, credits] = &from_file.products[..] else { panic!("{:?}", from_file.products) };
     assert!(plan.recurrence.as_ref().is_some_and(|recurrence| recurrence.trial.is_some()));
