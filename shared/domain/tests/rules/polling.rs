@@ -3,6 +3,8 @@
 use EndingKind::{Completed, Expired};
 use paylatch_domain::rules::checkout::Opened;
 
+use paylatch_domain::rules::operations::retrying;
+
 use crate::prelude::*;
 
 fn paid_session() -> Reply {
@@ -119,9 +121,34 @@ fn a_session_that_ends_unpaid_is_listed_once_and_its_order_expires_on_time() {
         (world.order().payment_status(), world.order().status()),
         (PaymentStatus::PaymentFailed, OrderStatus::Pending)
     );
-    assert_eq!((world.next(PollSession), world.next(QueryAttempt)), (None, None));
-    world.turn(ExpireOrder);
+    assert_eq!((world.next(ExpireOrder), world.next(QueryAttempt)), (None, None));
+    world.turn(PollSession);
     assert_eq!((world.now, world.topics(), world.tasks(Page)), (START + 2 * HOUR, vec!["order.expired"], vec![]));
+}
+
+#[test]
+fn a_poll_that_only_awaits_the_deadline_makes_no_call_whatever_happens_meanwhile() {
+    type Change = fn(&mut World);
+    let changes: [(Change, OrderStatus); 4] = [
+        (|world| world.policy.accounts.clear(), OrderStatus::Expired),
+        (|world| assert!(world.cancel()), OrderStatus::Canceled),
+        (|world| world.hears([succeeded("A", 3)]), OrderStatus::Paid),
+        (
+            |world| {
+                let key = world.task(PollSession).work.key();
+                world.run(|draft| retrying::retry(draft, &key)).unwrap();
+            },
+            OrderStatus::Expired,
+        ),
+    ];
+    for (change, status) in changes {
+        let mut world = World::with_order();
+        world.answer(PollSession, session_is(Some(Expired), Progress::Unpaid, None));
+        list(&mut world, vec![]);
+        change(&mut world);
+        world.drain(PollSession);
+        assert_eq!((world.order().status(), world.now, world.tasks(Page)), (status, START + 2 * HOUR, vec![]));
+    }
 }
 
 #[test]

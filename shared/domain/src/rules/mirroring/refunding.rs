@@ -27,15 +27,13 @@ pub(super) fn follow(draft: &mut Draft<'_>, order_no: &OrderNo, charge: &SourceC
             scheduling::end(draft, &awaited.key(), TaskState::Withdrawn(draft.now))?;
             announce_if_unheard(draft, &mut order, &payment)?;
         }
-        _ if at_store > booked && order.refunds.len() < MAX_REFUNDS => {
-            book(draft, &mut order, &payment, payment.collected.less(payment.collected.minor() - (at_store - booked)))?;
-        }
         _ if at_store > booked => {
-            let session = &order[payment.session];
-            let evidence = cases::about(session, &payment.attempt).with("refunded_minor", &at_store);
-            let conflict = [session.source.channel.as_str(), payment.attempt.as_str(), &at_store.to_string()];
-            cases::open(draft, Reason::LimitReached, &conflict, evidence);
-            return Ok(false);
+            let missing = payment.collected.less(payment.collected.minor() - (at_store - booked));
+            if order.refunds.len() >= MAX_REFUNDS && reserved_for(&order, missing).is_none() {
+                report_no_room(draft, &order, &payment, missing);
+                return Ok(false);
+            }
+            book(draft, &mut order, &payment, missing)?;
         }
         Some(newest) if at_store < booked => {
             reversals::reverse(draft, &mut order, newest, "reversed".parse().ok())?;
@@ -46,13 +44,23 @@ pub(super) fn follow(draft: &mut Draft<'_>, order_no: &OrderNo, charge: &SourceC
     saving::save(draft, order).map(|()| true)
 }
 
+fn reserved_for(order: &Order, amount: Money) -> Option<&Refund> {
+    order.refunds.iter().find(|refund| refund.state == RefundState::Reserved && refund.amount == amount)
+}
+
+/// If an operator then records the wrong amount, the next reading opens another case.
+fn report_no_room(draft: &mut Draft<'_>, order: &Order, payment: &Payment, missing: Money) {
+    let evidence = cases::about(&order[payment.session], &payment.attempt).with("amount", &missing);
+    let conflict = [order.no.as_str(), &order.refunds.len().to_string(), &missing.minor().to_string()];
+    cases::open(draft, Reason::LimitReached, &conflict, evidence);
+}
+
 fn book(draft: &mut Draft<'_>, order: &mut Order, payment: &Payment, amount: Money) -> Result<(), Halt> {
     let Payment { session, attempt, .. } = payment.clone();
     let holder = Holder::Ours(order.no.clone(), session);
     // A store gives a refund no id.
     let reference = RefundRef(format!("{attempt}:{}", order.refunds.len() + 1).into());
-    let ours = order.refunds.iter().find(|refund| refund.state == RefundState::Reserved && refund.amount == amount);
-    let mut refund = match ours.cloned() {
+    let mut refund = match reserved_for(order, amount).cloned() {
         Some(ours) => {
             scheduling::end(draft, &TaskKey::send_refund(&ours.no), TaskState::Succeeded(draft.now))?;
             ours

@@ -23,7 +23,8 @@ pub(crate) fn start(draft: &mut Draft<'_>, order: &Order, no: SessionNo) {
     scheduling::queue_at(draft, work, order.expires_at.min(draft.now + draft.policy.timing.poll_after));
 }
 
-/// The `poll_session` task. It asks about the session, or in its last stage lists the session's attempts.
+/// The `poll_session` task. It asks about the session, and then lists the session's attempts. If the order is still on
+/// sale after that, the task stays to expire it, which takes fewer writes than handing over to another.
 pub(crate) fn next_step(
     draft: &mut Draft<'_>,
     task: &Task,
@@ -32,6 +33,9 @@ pub(crate) fn next_step(
     listing: Option<&Listing>,
 ) -> Result<Step, Halt> {
     let mut order = draft.order(order_no)?;
+    if listing.is_some() && order[no].watch == PollState::Done {
+        return expiry::run(draft, order_no).map(Step::Conclude);
+    }
     if let Stage::Opening { deadline, .. } = order[no].stage {
         if order[no].is_opening(draft.now) {
             return Ok(Step::Conclude(Verdict::Again(deadline)));
@@ -147,6 +151,10 @@ fn apply_listing(
         list_next(&order, no, Listing { after: Some(unseen[LISTED_PER_COMMIT - 1].attempt.clone()), ..*listing })
     } else if listing.paid && !shows_a_success && !order[no].took_money() {
         Verdict::Retry(FailureName::SuccessUnconfirmed.into())
+    } else if order.is_on_sale(draft.now) {
+        order[no].watch = PollState::Done;
+        order[no].note_answer(draft.now);
+        Verdict::Then(listing_of(&order, no, Listing::default()), order.expires_at)
     } else {
         return stop(draft, order, no);
     };
@@ -168,7 +176,11 @@ fn is_new(session: &Session, answer: &AttemptAnswer) -> bool {
 }
 
 fn list_next(order: &Order, no: SessionNo, listing: Listing) -> Verdict {
-    Verdict::Next(Work::PollSession { order_no: order.no.clone(), session: no, listing: Some(listing) })
+    Verdict::Next(listing_of(order, no, listing))
+}
+
+fn listing_of(order: &Order, no: SessionNo, listing: Listing) -> Work {
+    Work::PollSession { order_no: order.no.clone(), session: no, listing: Some(listing) }
 }
 
 /// Ends a session's polling. If the order is still pending, an `expire_order` task takes over its deadline.
