@@ -48,7 +48,10 @@ pub fn api<R: Routes>(routes: R) -> R {
             Route::post("/api/v2/orders/{order_no}/retry", "retryOrder", "Open another session").refuses(NO_SESSION),
             orders::retry,
         )
-        .add(Route::post("/api/v2/orders/{order_no}/cancel", "cancelOrder", "Cancel an unpaid order"), orders::cancel)
+        .add(
+            Route::post("/api/v2/orders/{order_no}/cancel", "cancelOrder", "Cancel an unpaid order").refuses(&[409]),
+            orders::cancel,
+        )
         .add(
             Route::post("/api/v2/orders/{order_no}/receipt", "sendOrderReceipt", "Send a store's receipt for an order")
                 .refuses(&[409, 429]),

@@ -2,6 +2,10 @@ use lambda_runtime::{Error, LambdaEvent, service_fn};
 use paylatch_gateway::{Deployment, runtime::logging};
 use paylatch_worker::Batch;
 
+/// The AWS SDK allocates so often that the system's allocator takes about a tenth of a call's time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
     logging::init_for_lambda();

@@ -3,11 +3,15 @@
 //! While Lambda has a function frozen, the other end may drop its idle connections, and the next request on one
 //! fails. So a request that is safe to repeat is repeated once on a new connection, and any other starts on a new one.
 
-use std::{sync::OnceLock, time::Duration};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use paylatch_domain::model::{Failure, FailureName, Timestamp};
 use reqwest::{Certificate, Client, Method, RequestBuilder, StatusCode, header::HeaderMap, redirect};
 use url::Url;
+use x509_parser::pem::Pem;
 
 /// A longer reply is cut here, and so fails to parse.
 const MAX_REPLY_BYTES: usize = 2 << 20;
@@ -19,7 +23,8 @@ pub struct Http {
     /// Each client is built on first use, since a callback needs none.
     pooled: OnceLock<Option<Client>>,
     unpooled: OnceLock<Option<Client>>,
-    roots: Option<Vec<Certificate>>,
+    bundle: Option<Arc<[u8]>>,
+    roots: OnceLock<Option<Vec<Certificate>>>,
     timeout: Duration,
     clock: fn() -> Timestamp,
 }
@@ -40,7 +45,14 @@ pub struct HttpReply {
 
 impl Http {
     pub fn new(timeout: Duration) -> Self {
-        Self { pooled: OnceLock::new(), unpooled: OnceLock::new(), roots: None, timeout, clock: super::signature::now }
+        Self {
+            pooled: OnceLock::new(),
+            unpooled: OnceLock::new(),
+            bundle: None,
+            roots: OnceLock::new(),
+            timeout,
+            clock: super::signature::now,
+        }
     }
 
     /// For channels that are simulated, and follow another clock than the wall's.
@@ -55,7 +67,19 @@ impl Http {
 
     /// Uses these root certificates, instead of searching for the system's.
     pub fn trusting(self, roots: Option<Vec<Certificate>>) -> Self {
-        Self { roots, ..self }
+        Self { roots: roots.into(), ..self }
+    }
+
+    /// The same for a bundle in PEM, which is parsed only if a call is made.
+    pub fn trusting_bundle(self, bundle: Option<Arc<[u8]>>) -> Self {
+        Self { bundle, roots: OnceLock::new(), ..self }
+    }
+
+    fn roots(&self) -> Option<&Vec<Certificate>> {
+        // reqwest's own parser decodes in constant time, which public certificates do not need, and is much slower.
+        let certificates = Pem::iter_from_buffer(self.bundle.as_deref().unwrap_or_default());
+        let certificates = certificates.map(|pem| Certificate::from_der(&pem.ok()?.contents).ok());
+        self.roots.get_or_init(|| certificates.collect::<Option<Vec<_>>>().filter(|all| !all.is_empty())).as_ref()
     }
 
     pub(crate) fn client(&self, repeat: Repeat) -> Result<&Client, Failure> {
@@ -66,7 +90,7 @@ impl Http {
         let client = slot.get_or_init(|| {
             let client = Client::builder().redirect(redirect::Policy::none()).no_proxy().timeout(self.timeout);
             let client = client.pool_max_idle_per_host(idle_connections).pool_idle_timeout(KEEP_IDLE);
-            let client = match &self.roots {
+            let client = match self.roots() {
                 Some(roots) => client.tls_certs_only(roots.clone()),
                 None => client,
             };

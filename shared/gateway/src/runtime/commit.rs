@@ -4,7 +4,9 @@
 use std::time::{Duration, Instant};
 
 use futures::future::try_join_all;
-use paylatch_domain::{Commit, Decision, Draft, Halt, Moment, Snapshot, Versioned, decide_reading_ahead, model::*};
+use paylatch_domain::{
+    Commit, Decision, Draft, Halt, Moment, Snapshot, Versioned, WakeUp, Write, decide_reading_ahead, model::*,
+};
 use paylatch_store::{Committed, StoreError, Table};
 
 use super::clock::{Clock, WallClock};
@@ -43,22 +45,50 @@ impl Gateway {
         self.transact_in_task(NO_HOPS, Snapshot::new(), rule).await
     }
 
-    /// The same, for a worker. `hops` is how many queue messages led here, and `snapshot` holds any items already read.
+    /// The same, and gives the items as they were written, so that the request's next commit need not read them.
+    pub(crate) async fn transact_and_keep<T>(
+        &self,
+        rule: impl Fn(&mut Draft<'_>) -> Result<T, Halt>,
+    ) -> Result<(T, Snapshot), Error> {
+        let done = self.committer().run(Snapshot::new(), rule).await?;
+        self.wake_workers(done.wake_ups(self.now(), NO_HOPS)).await;
+        let as_stored = |Write { key, expected, item }| {
+            Some((key, Some(Versioned { version: expected.map_or(1, |version| version + 1), item: item? })))
+        };
+        Ok((done.result, done.written.writes.into_iter().filter_map(as_stored).collect()))
+    }
+
+    /// Goes on from the items that [`Gateway::transact_and_keep`] gave.
+    pub(crate) async fn transact_from<T>(
+        &self,
+        kept: Snapshot,
+        rule: impl Fn(&mut Draft<'_>) -> Result<T, Halt>,
+    ) -> Result<T, Error> {
+        self.transact_in_task(NO_HOPS, kept, rule).await
+    }
+
+    /// As [`Gateway::transact`], for a worker. `hops` is how many queue messages led here, and `snapshot` holds any items already read.
     pub(crate) async fn transact_in_task<T>(
         &self,
         hops: u8,
         snapshot: Snapshot,
         rule: impl Fn(&mut Draft<'_>) -> Result<T, Halt>,
     ) -> Result<T, Error> {
-        let committer = Committer { table: &self.table, policy: &self.config.policy, clock: &*self.clock };
-        let (result, commits) = committer.run(snapshot, rule).await?;
-        let wake_ups: Vec<_> = commits.iter().flat_map(|commit| commit.wake_ups(self.now(), hops)).collect();
+        let done = self.committer().run(snapshot, rule).await?;
+        self.wake_workers(done.wake_ups(self.now(), hops)).await;
+        Ok(done.result)
+    }
+
+    fn committer(&self) -> Committer<'_> {
+        Committer { table: &self.table, policy: &self.config.policy, clock: &*self.clock }
+    }
+
+    async fn wake_workers(&self, wake_ups: Vec<WakeUp>) {
         match tokio::time::timeout(SEND_TIMEOUT, self.queue.send(&wake_ups)).await {
             Ok(Ok(())) => {}
             Ok(Err(error)) => tracing::warn!(%error, "the queue is down; the sweeper will wake the tasks"),
             Err(_) => tracing::warn!("the queue is slow; the sweeper will wake the tasks"),
         }
-        Ok(result)
     }
 }
 
@@ -78,8 +108,21 @@ pub(crate) async fn without_queue_from<T>(
     snapshot: Snapshot,
     rule: impl Fn(&mut Draft<'_>) -> Result<T, Halt>,
 ) -> Result<T, Error> {
-    let (result, _) = Committer { table, policy, clock: &WallClock }.run(snapshot, rule).await?;
-    Ok(result)
+    Ok(Committer { table, policy, clock: &WallClock }.run(snapshot, rule).await?.result)
+}
+
+struct Done<T> {
+    result: T,
+    /// Empty if the last decision had nothing to write.
+    written: Commit,
+    /// Earlier commits whose replies were lost, and so may have been written.
+    in_doubt: Vec<Commit>,
+}
+
+impl<T> Done<T> {
+    fn wake_ups(&self, now: Timestamp, hops: u8) -> Vec<WakeUp> {
+        self.in_doubt.iter().chain([&self.written]).flat_map(|commit| commit.wake_ups(now, hops)).collect()
+    }
 }
 
 struct Committer<'a> {
@@ -89,19 +132,18 @@ struct Committer<'a> {
 }
 
 impl Committer<'_> {
-    /// Gives the rule's result, with every commit that was or may have been written.
     async fn run<T>(
         &self,
         mut snapshot: Snapshot,
         rule: impl Fn(&mut Draft<'_>) -> Result<T, Halt>,
-    ) -> Result<(T, Vec<Commit>), Error> {
-        let mut commits = Vec::new();
+    ) -> Result<Done<T>, Error> {
+        let mut in_doubt = Vec::new();
         let mut store_errors = 0;
         let first_try = Instant::now();
         for round in 0..MAX_SHARED_COMMITS {
             let decision = self.read_and_decide(&mut snapshot, &rule).await?;
             if decision.commit.writes.is_empty() {
-                return Ok((decision.result, commits));
+                return Ok(Done { result: decision.result, written: decision.commit, in_doubt });
             }
             let is_shared = decision
                 .commit
@@ -115,8 +157,7 @@ impl Committer<'_> {
             let moved = match self.table.commit(&decision.commit).await {
                 Ok(Committed::Yes) => {
                     log(&decision);
-                    commits.push(decision.commit);
-                    return Ok((decision.result, commits));
+                    return Ok(Done { result: decision.result, written: decision.commit, in_doubt });
                 }
                 Ok(Committed::No { moved }) => moved,
                 Err(error) if store_errors == MAX_STORE_ERRORS => return Err(error.into()),
@@ -126,7 +167,7 @@ impl Committer<'_> {
                     tracing::warn!(%error, "a commit's outcome is unknown");
                     store_errors += 1;
                     let keys = decision.commit.writes.iter().map(|write| write.key.clone()).collect();
-                    commits.push(decision.commit);
+                    in_doubt.push(decision.commit);
                     keys
                 }
             };

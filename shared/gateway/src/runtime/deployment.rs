@@ -7,7 +7,6 @@ use std::{
 
 use paylatch_domain::model::Digest;
 use paylatch_store::{Queue, StoreError, Table};
-use reqwest::Certificate;
 use tokio::{sync::Mutex, time::Instant};
 
 use super::clock::{Clock, WallClock};
@@ -35,7 +34,7 @@ pub struct Deployment {
     /// Whether a sweep of this process has had the failed tasks looked at.
     pub(crate) has_reviewed_failures: Arc<AtomicBool>,
     source: ConfigSource,
-    roots: Option<Arc<[Certificate]>>,
+    roots: Option<Arc<[u8]>>,
 }
 
 #[derive(Clone)]
@@ -75,7 +74,7 @@ impl Deployment {
         let variable = |name| std::env::var(name).map_err(|_| format!("the environment variable {name} is not set"));
         let table_name = variable("PAYLATCH_TABLE")?;
         let queue_url = variable("PAYLATCH_QUEUE_URL")?;
-        let (http, roots) = Roots::load().map(|roots| (roots.aws_client, roots.certificates.into())).unzip();
+        let (http, roots) = Roots::load().map(|roots| (roots.aws_client, roots.bundle)).unzip();
         let aws = paylatch_store::in_lambda(http).await;
         let mut table = Table::new(&aws, &table_name);
         if variable("PAYLATCH_KEEP_FORMAT_1").is_ok_and(|value| value == "true") {
@@ -122,7 +121,7 @@ impl Deployment {
     }
 
     fn gateway_with(&self, config: Config) -> Gateway {
-        Gateway::new(config, self.table.clone(), self.queue.clone(), self.clock.clone(), self.roots.as_deref())
+        Gateway::new(config, self.table.clone(), self.queue.clone(), self.clock.clone(), self.roots.clone())
     }
 }
 

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use paylatch_channels::transport::http::Http;
 use paylatch_domain::model::{Operator, Timestamp};
 use paylatch_store::{Queue, Table};
-use reqwest::Certificate;
 
 use super::{clock::Clock, product_cache::ProductCache, round_robin::RoundRobin, suspects::Suspects};
 use crate::config::Config;
@@ -32,9 +31,9 @@ impl Gateway {
         table: Table,
         queue: Queue,
         clock: Arc<dyn Clock>,
-        roots: Option<&[Certificate]>,
+        roots: Option<Arc<[u8]>>,
     ) -> Self {
-        let http = Http::new(config.policy.timing.http_timeout).trusting(roots.map(<[_]>::to_vec));
+        let http = Http::new(config.policy.timing.http_timeout).trusting_bundle(roots);
         let http = http.with_clock(clock.of_channels());
         Self {
             config: Arc::new(config),

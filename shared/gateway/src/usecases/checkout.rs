@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use paylatch_channels::{Client, SessionRequest};
 use paylatch_domain::{
+    Snapshot,
     model::*,
     rules::checkout::{self, Cancellation, NewOrder, Opened, Started, pricing::Basket, routing::Choice},
 };
@@ -57,13 +58,14 @@ impl Gateway {
                 .await;
         }
         let mut choice = self.complete(opening);
-        let started =
-            self.transact(|draft| checkout::create_basket(draft, &opening.caller, order, basket, &choice)).await?;
+        let (started, kept) = self
+            .transact_and_keep(|draft| checkout::create_basket(draft, &opening.caller, order, basket, &choice))
+            .await?;
         // A price that the caller has checked must not change with the account.
         if let (Some(_), Started::Opening(order, no)) = (order.expected_minor, &started) {
             choice.currency = Some(order[*no].price.currency());
         }
-        self.open(started, opening, &choice).await
+        self.open((started, kept), opening, &choice).await
     }
 
     pub async fn retry(&self, order_no: &OrderNo, opening: &Opening, force: bool) -> Result<RequestResult, Error> {
@@ -72,7 +74,7 @@ impl Gateway {
             return self.transact(|draft| checkout::retry_on_page(draft, order_no, &url)).await;
         }
         let choice = self.complete(opening);
-        let started = self.transact(|draft| checkout::retry(draft, &opening.caller, order_no, &choice, force));
+        let started = self.transact_and_keep(|draft| checkout::retry(draft, &opening.caller, order_no, &choice, force));
         self.open(started.await?, opening, &choice).await
     }
 
@@ -124,7 +126,7 @@ impl Gateway {
     /// Calls the channel, and falls back to other accounts if it fails. The core limits how many are tried.
     pub(super) async fn open(
         &self,
-        mut started: Started,
+        (mut started, mut kept): (Started, Snapshot),
         opening: &Opening,
         choice: &Choice,
     ) -> Result<RequestResult, Error> {
@@ -148,6 +150,7 @@ impl Gateway {
             }
             tried.push(no);
             if failure.is_some() && Instant::now() + WORTH_TRYING < deadline {
+                kept.clear();
                 let next = self.transact(|draft| {
                     let next = checkout::fall_back(draft, caller, &order.no, &tried, choice)?;
                     checkout::record_cause(draft, &order.no, no, failure.as_ref()).map(|()| next)
@@ -157,7 +160,7 @@ impl Gateway {
                     continue;
                 }
             }
-            let receipt = self.transact(|draft| {
+            let receipt = self.transact_from(kept, |draft| {
                 let receipt = checkout::record_opening(draft, caller, &order.no, no, opened.as_ref().ok())?;
                 checkout::record_cause(draft, &order.no, no, failure.as_ref()).map(|()| receipt)
             });

@@ -24,7 +24,7 @@ impl Gateway {
         let choice = self.complete(opening);
         let is_for_page = choice.method.as_str() == CHOOSE_ON_PAGE;
         let page_of = |order_no: &OrderNo| self.pay_page(order_no, &opening.client).unwrap_or_default();
-        let started = self.transact(|draft| {
+        let started = self.transact_and_keep(|draft| {
             subscribing::subscribe(draft, &opening.caller, signup, &choice, is_for_page.then_some(&page_of))
         });
         self.open(started.await?, opening, &choice).await
