@@ -69,7 +69,8 @@ def running(ready_url, *command):
     """Ends it with SIGKILL."""
     with subprocess.Popen(command, env={"PAYLATCH_LOG": "error"}, stdout=subprocess.DEVNULL) as process:
         try:
-            until(ready_url, lambda: call(ready_url)[0] == 200)
+            until(ready_url, lambda: process.poll() is not None or call(ready_url)[0] == 200)
+            assert process.poll() is None, f"{command} has exited"
             yield
         finally:
             process.kill()
@@ -185,6 +186,7 @@ def finish_the_work(site, work):
 
 
 def record(site, work, views, folder):
+    folder.mkdir()
     sqlite3.connect(site.folder / "data/paylatch.db").execute("VACUUM INTO ?", [str(site.folder / "whole.db")])
     (folder / "paylatch.db.gz").write_bytes(gzip.compress((site.folder / "whole.db").read_bytes()))
     unsent = sorted(set().union(*(ids(site.shop.refused, one, "payment.succeeded") for one in work["undelivered"])))

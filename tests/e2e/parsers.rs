@@ -267,3 +267,16 @@ async fn no_request_body_gets_a_server_error() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_bundle_of_roots_may_hold_other_blocks_and_text_between_its_certificates() {
+    let (roots, key) = (include_str!("../interop/keys/roots.crt"), include_str!("../interop/keys/merchant.pem"));
+    let receiver = Receiver::start().await;
+    for bundle in
+        [roots.to_owned(), format!("{key}{roots}"), format!("# Főtanúsítvány\n{roots}\n{key}"), key.to_owned()]
+    {
+        let http = Http::new(HOUR).trusting_bundle(Some(bundle.as_bytes().into()));
+        let url = format!("{}/shop", receiver.url).parse().unwrap();
+        assert_eq!(http.send(reqwest::Method::POST, url, |request| request).await.unwrap().status, 200);
+    }
+}

@@ -84,7 +84,9 @@ impl<'a> Stack<'a> {
         let patient = TimeoutConfig::builder().operation_attempt_timeout(Duration::from_secs(15)).build();
         let aws = paylatch_store::from_environment().await.into_builder().timeout_config(patient).build();
         ensure!(aws.region().is_some(), "no AWS region is set: set AWS_REGION, or choose a profile that has one");
-        Ok(Self { name, table: Table::new(&aws, name), secrets: aws_sdk_secretsmanager::Client::new(&aws) })
+        // A push writes little, so nothing is gained by compressing what a rollback may have to read.
+        let table = Table::new(&aws, name).keeping_format_1();
+        Ok(Self { name, table, secrets: aws_sdk_secretsmanager::Client::new(&aws) })
     }
 
     fn hint(&self, what: &str) -> String {

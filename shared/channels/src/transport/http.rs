@@ -77,8 +77,9 @@ impl Http {
 
     fn roots(&self) -> Option<&Vec<Certificate>> {
         // reqwest's own parser decodes in constant time, which public certificates do not need, and is much slower.
-        let certificates = Pem::iter_from_buffer(self.bundle.as_deref().unwrap_or_default());
-        let certificates = certificates.map(|pem| Certificate::from_der(&pem.ok()?.contents).ok());
+        let blocks = Pem::iter_from_buffer(self.bundle.as_deref().unwrap_or_default()).map_while(Result::ok);
+        let certificates = blocks.filter(|pem| pem.label == "CERTIFICATE");
+        let certificates = certificates.map(|pem| Certificate::from_der(&pem.contents).ok());
         self.roots.get_or_init(|| certificates.collect::<Option<Vec<_>>>().filter(|all| !all.is_empty())).as_ref()
     }
 

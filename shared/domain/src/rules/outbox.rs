@@ -184,8 +184,8 @@ pub fn finish_job(draft: &mut Draft<'_>, job: &Job, reply: &Reply) -> Result<Lea
     }
     let was_leased = task.is_leased_to(job.token);
     conclude(draft, task, verdict)?;
-    // The answer was no news when the order was read, so storing the task needs no transaction. A commit that wants the
-    // channel asked again changes the task, unless that is leased.
+    // If only the task changes, it is written alone, with no check of the order. Missing a change to the order is safe:
+    // a commit that wants the channel asked again also changes an unleased task, and this write then fails.
     if !was_leased && draft.changed().eq([&Task::key_of(&job.task)]) {
         draft.drop_read_checks();
     }

@@ -209,6 +209,19 @@ fn a_listing_moves_past_attempts_that_it_can_only_follow() {
 }
 
 #[test]
+fn a_listing_in_several_parts_goes_to_its_end_for_a_session_that_we_had_finished_with() {
+    let mut world = World::with_order();
+    world.answer(PollSession, session_is(Some(Expired), Progress::Unpaid, None));
+    list(&mut world, vec![]);
+    world.hears([succeeded("A", 3)]);
+    world.run(|draft| retrying::ask_channel(draft, &id("pl_1"))).unwrap();
+    let under_way = ["B", "C", "D", "E"].map(|name| row(name, Status::Pending));
+    let rows = [&[row("A", paid_in_full())], &under_way[..], &[row("F", paid_in_full())]].concat();
+    assert_eq!(world.answer_always(PollSession, &Reply::Attempts(rows)), 2);
+    assert_eq!(world.reasons(), [Reason::DuplicatePayment]);
+}
+
+#[test]
 fn a_session_with_one_attempt_needs_no_listing_once_paid() {
     let mut world = World::with_order();
     world.traits().several_attempts = false;

@@ -19,7 +19,8 @@ impl Roots {
     /// Gives `None` if there is no usable bundle, or `SSL_CERT_DIR` is set. Each client then does its own search.
     pub(crate) fn load() -> Option<Self> {
         let path = openssl_probe::probe().cert_file.filter(|_| std::env::var_os("SSL_CERT_DIR").is_none())?;
-        let bundle: Arc<[u8]> = std::fs::read(path).ok().filter(|pem| !pem.is_empty())?.into();
+        let text = std::fs::read_to_string(path).ok().filter(|text| text.contains("-----BEGIN CERTIFICATE-----"))?;
+        let bundle: Arc<[u8]> = text.into_bytes().into();
         // One connector for every service. The SDK would build one for each, and parse the bundle each time.
         let connect = || {
             let trust = TlsContext::builder().with_trust_store(TrustStore::empty().with_pem_certificate(&*bundle));

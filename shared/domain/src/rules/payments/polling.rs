@@ -33,7 +33,7 @@ pub(crate) fn next_step(
     listing: Option<&Listing>,
 ) -> Result<Step, Halt> {
     let mut order = draft.order(order_no)?;
-    if listing.is_some() && order[no].watch == PollState::Done {
+    if listing == Some(&Listing::default()) && order[no].watch == PollState::Done {
         return expiry::run(draft, order_no).map(Step::Conclude);
     }
     if let Stage::Opening { deadline, .. } = order[no].stage {
