@@ -1,6 +1,6 @@
 """Upgrades a data folder with work under way on every channel, and then rolls back. scripts/upgrade-test runs it.
 
-usage: upgrade.py EARLIER_BINARY ITS_SANDBOX_CONFIG THIS_BINARY
+usage: upgrade.py EARLIER_BINARY THIS_BINARY
 With RECORD_DATA=DIR it keeps the folder as the earlier release left it.
 """
 
@@ -16,17 +16,17 @@ import sys
 import tempfile
 import threading
 import time
-import tomllib
 from contextlib import contextmanager
+from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.error import HTTPError, URLError
 from urllib.request import Request, urlopen
 
-EARLIER, TEMPLATE, THIS = (Path(path).resolve() for path in sys.argv[1:])
+EARLIER, THIS = (Path(path).resolve() for path in sys.argv[1:])
 TOKEN = "sandbox-admin-token"
-SIMULATORS = {"clink": "clink", "stripe": "stripe", "alipay": "alipay", "wechatpay": "wechatpay", "usdt": "tron"}
 REFUNDING = ["clink", "stripe", "alipay", "wechatpay"]
+METHODS = [*REFUNDING, "usdt"]
 
 
 class Shop(BaseHTTPRequestHandler):
@@ -78,34 +78,30 @@ def running(ready_url, *command):
 
 class Site:
     def __init__(self, folder):
-        self.folder, self.port, self.simulators_port = folder, free_port(), free_port()
-        self.url, self.simulators = f"http://127.0.0.1:{self.port}", f"http://127.0.0.1:{self.simulators_port}"
+        self.folder, self.port = folder, free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.ports = {EARLIER: free_port(), THIS: free_port()}
         self.shop = ThreadingHTTPServer(("127.0.0.1", 0), Shop)
         self.shop.is_up, self.shop.accepted, self.shop.refused = True, [], []
         threading.Thread(target=self.shop.serve_forever, daemon=True).start()
 
-    def channels(self):
-        flags = ["--port", str(self.simulators_port), "--write-config", self.folder / "simulators.toml"]
-        return running(f"{self.simulators}/clink/dashboard", THIS, "sandbox", "--gateway", self.url, *flags)
+    def simulators(self, binary):
+        port = self.ports[binary]
+        flags = ["--gateway", self.url, "--port", str(port), "--write-config", self.folder / f"{port}.toml"]
+        return running(f"http://127.0.0.1:{port}/clink/dashboard", binary, "sandbox", *flags)
+
+    def simulator(self, method):
+        """Today's simulators refuse some of the earlier release's requests, and its TRON lacks a call of today's."""
+        path = f"{self.ports[THIS]}/tron" if method == "usdt" else f"{self.ports[EARLIER]}/{method}"
+        return f"http://127.0.0.1:{path}"
 
     def configure(self):
-        """The earlier release's own config, with these simulators' keys. Both releases run on it."""
-        keys = {one["channel"]: one for one in tomllib.loads((self.folder / "simulators.toml").read_text())["accounts"]}
-        blanks = {
-            "{url}/shop/events": f"http://127.0.0.1:{self.shop.server_port}/",
-            "{gateway_url}": self.url,
-            "{url}": self.simulators,
-            "{admin_token}": TOKEN,
-            "{merchant_key}": keys["alipay"]["private_key"],
-            "{channel_key}": keys["alipay"]["alipay_public_keys"][0],
-            "{contract}": keys["usdt"]["contract"],
-            "{address}": keys["usdt"]["addresses"][0],
-            "[timing]": '[timing]\nretry_cap = "3s"\nlease = "5s"',
-        }
-        text = TEMPLATE.read_text()
-        for blank, value in blanks.items():
-            text = text.replace(blank, value)
-        (self.folder / "paylatch.toml").write_text(text)
+        """Both releases run on the earlier one's config."""
+        earlier = f"http://127.0.0.1:{self.ports[EARLIER]}"
+        text = (self.folder / f"{self.ports[EARLIER]}.toml").read_text()
+        text = text.replace(f"{earlier}/tron", self.simulator("usdt"))
+        text = text.replace(f"{earlier}/shop/events", f"http://127.0.0.1:{self.shop.server_port}/")
+        (self.folder / "paylatch.toml").write_text(text.replace("[timing]", '[timing]\nretry_cap = "3s"\nlease = "5s"'))
 
     def gateway(self, binary, *flags):
         files = ["--config", self.folder / "paylatch.toml", "--data-dir", self.folder / "data"]
@@ -134,13 +130,16 @@ class Site:
 
     def pay(self, order, switches=""):
         payload = order["session"]["payload"]
-        sale = (payload.get("url") or payload.get("content") or "{address}:{amount}".format(**payload)).split("/")[-1]
-        call(f"{self.simulators}/{SIMULATORS[order['method']]}/pay/{sale}?outcome=pay", switches.encode())
+        if order["method"] == "usdt":
+            sale = f"{payload['address']}:{Decimal(payload['amount_minor']).scaleb(-6)}"
+        else:
+            sale = (payload.get("url") or payload["content"]).split("/")[-1]
+        call(f"{self.simulator(order['method'])}/pay/{sale}?outcome=pay", switches.encode())
         return order
 
     def switch(self, switches):
-        for simulator in SIMULATORS.values():
-            assert call(f"{self.simulators}/{simulator}/switches", switches.encode())[0] == 200
+        for method in METHODS:
+            assert call(f"{self.simulator(method)}/switches", switches.encode())[0] == 200
 
 
 def ids(events, order, event_type):
@@ -151,9 +150,9 @@ def leave_work_under_way(site):
     refunding = [site.pay(site.order(method)) for method in REFUNDING]
     until("the first webhooks", lambda: all(site.view(one)["fulfillment_status"] == "fulfilled" for one in refunding))
     site.shop.is_up = False
-    undelivered = [site.pay(site.order(method)) for method in SIMULATORS]
+    undelivered = [site.pay(site.order(method)) for method in METHODS]
     until("refused webhooks", lambda: all(ids(site.shop.refused, one, "payment.succeeded") for one in undelivered))
-    unheard, unpaid = ([site.order(method) for method in SIMULATORS] for _ in range(2))
+    unheard, unpaid = ([site.order(method) for method in METHODS] for _ in range(2))
     down = "fail_calls=true&drop_callbacks=true"
     site.switch(down)
     for order in unheard:
@@ -177,7 +176,7 @@ def finish_the_work(site, work):
             assert len(ids(site.shop.accepted + site.shop.refused, order, event_type)) == 1, order
     kinds = sorted(row["kind"] for row in site.admin("ledger?limit=100"))
     assert kinds == ["payment"] * len(orders) + ["refund"] * len(REFUNDING), kinds
-    for method in SIMULATORS:
+    for method in METHODS:
         offset = 8 * 3600 if method in ["alipay", "wechatpay"] else 0
         day = ["--account", f"{method}-sandbox", "--date", time.strftime("%F", time.gmtime(time.time() + offset))]
         subprocess.run([THIS, "reconcile", "--url", site.url, "--token", TOKEN, *day], check=True, capture_output=True)
@@ -195,12 +194,12 @@ def record(site, work, views, folder):
 
 
 def upgrade_and_roll_back(keeps_format_1):
-    with tempfile.TemporaryDirectory() as folder, (site := Site(Path(folder))).channels():
+    with tempfile.TemporaryDirectory() as folder, (site := Site(Path(folder))).simulators(EARLIER), site.simulators(THIS):
         site.configure()
         with site.gateway(EARLIER):
             work = leave_work_under_way(site)
             views = [site.view(order) for order in sum(work.values(), [])]
-        if "RECORD_DATA" in os.environ:
+        if keeps_format_1 and "RECORD_DATA" in os.environ:
             record(site, work, views, Path(os.environ["RECORD_DATA"]))
         with site.gateway(THIS, *["--keep-format-1"] * keeps_format_1):
             orders = finish_the_work(site, work)
@@ -211,6 +210,7 @@ def upgrade_and_roll_back(keeps_format_1):
             assert site.view(newer) == 503
             assert bool(unreadable) != keeps_format_1, unreadable
             if keeps_format_1:
+                assert len(site.admin("ledger?limit=100")) == len(orders) + len(REFUNDING)
                 site.pay(left_open)
                 until("a payment after the rollback", lambda: ids(site.shop.accepted, left_open, "payment.succeeded"))
         with site.gateway(THIS):
