@@ -199,7 +199,7 @@ async fn the_first_releases_data_folder_opens_and_its_unsent_webhooks_go_out_und
     assert_eq!(list(&contents["orders"]).len(), 19);
     for then in list(&contents["orders"]) {
         let now = api.get(&format!("/api/v2/orders/{}", then["order_no"].as_str().unwrap())).await.data();
-        for field in ["status", "sku", "amount_minor", "currency", "created_at", "paid_at"] {
+        for field in ["status", "subject", "amount_minor", "currency", "created_at", "paid_at"] {
             assert_eq!(now[field], *then.get(field).unwrap(), "{field} of {now}");
         }
     }
