@@ -19,6 +19,7 @@ import time
 from contextlib import contextmanager
 from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import chain
 from pathlib import Path
 from urllib.error import HTTPError, URLError
 from urllib.request import Request, urlopen
@@ -146,6 +147,11 @@ def ids(events, order, event_type):
     return {one["id"] for one in events if (one["order_no"], one["event_type"]) == (order["order_no"], event_type)}
 
 
+def told_under_one_id(shop, order, event_type):
+    until(f"{event_type} of {order}", lambda: ids(shop.accepted, order, event_type))
+    assert len(ids(shop.accepted + shop.refused, order, event_type)) == 1, order
+
+
 def leave_work_under_way(site):
     refunding = [site.pay(site.order(method)) for method in REFUNDING]
     until("the first webhooks", lambda: all(site.view(one)["fulfillment_status"] == "fulfilled" for one in refunding))
@@ -165,15 +171,15 @@ def leave_work_under_way(site):
 
 
 def finish_the_work(site, work):
-    orders = sum(work.values(), [])
+    orders = list(chain(*work.values()))
     site.shop.is_up = True
     site.switch("")
     for order in work["unpaid"]:
         site.pay(order)
-    for some, event_type in [(orders, "payment.succeeded"), (work["refunding"], "refund.succeeded")]:
-        for order in some:
-            until(f"{event_type} of {order}", lambda: ids(site.shop.accepted, order, event_type))
-            assert len(ids(site.shop.accepted + site.shop.refused, order, event_type)) == 1, order
+    for order in orders:
+        told_under_one_id(site.shop, order, "payment.succeeded")
+    for order in work["refunding"]:
+        told_under_one_id(site.shop, order, "refund.succeeded")
     kinds = sorted(row["kind"] for row in site.admin("ledger?limit=100"))
     assert kinds == ["payment"] * len(orders) + ["refund"] * len(REFUNDING), kinds
     for method in METHODS:
@@ -198,7 +204,7 @@ def upgrade_and_roll_back(keeps_format_1):
         site.configure()
         with site.gateway(EARLIER):
             work = leave_work_under_way(site)
-            views = [site.view(order) for order in sum(work.values(), [])]
+            views = [site.view(order) for order in chain(*work.values())]
         if keeps_format_1 and "RECORD_DATA" in os.environ:
             record(site, work, views, Path(os.environ["RECORD_DATA"]))
         with site.gateway(THIS, *["--keep-format-1"] * keeps_format_1):
@@ -212,7 +218,7 @@ def upgrade_and_roll_back(keeps_format_1):
             if keeps_format_1:
                 assert len(site.admin("ledger?limit=100")) == len(orders) + len(REFUNDING)
                 site.pay(left_open)
-                until("a payment after the rollback", lambda: ids(site.shop.accepted, left_open, "payment.succeeded"))
+                told_under_one_id(site.shop, left_open, "payment.succeeded")
         with site.gateway(THIS):
             assert {site.view(order)["status"] for order in orders} == {"paid", "refunded"}
             assert site.view(newer)["status"] == "pending"
