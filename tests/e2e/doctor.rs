@@ -109,3 +109,18 @@ async fn a_test_key_or_host_draws_a_warning_behind_a_public_url_only() {
     assert_eq!(said.matches("no real money").count(), 3, "{said}");
     assert_eq!(warnings(&[&live_keys[..], &[public]].concat()).await.matches("no real money").count(), 5);
 }
+
+#[tokio::test]
+async fn a_product_draws_a_warning_only_if_no_account_takes_its_price_or_its_range() {
+    let in_euros = |price: &'static str| (price, price.replace("USD", "EUR"));
+    for (edit, unsellable) in [
+        (("", String::new()), None),
+        (in_euros("open_price = { USD"), Some("credits")),
+        ((r#"USD = "8.50", JPY = "1200", CNY = "59", USDT = "8.50""#, r#"EUR = "8.50""#.to_owned()), Some("mug")),
+    ] {
+        let setup = Market::idle(&[(edit.0, &edit.1)]).await.api.admin("setup").await.data();
+        let warning = list(&setup["warnings"]).iter().map(Value::to_string).find(|text| text.contains("any currency"));
+        assert_eq!(warning.is_some(), unsellable.is_some(), "{warning:?}");
+        assert!(warning.zip(unsellable).is_none_or(|(text, sku)| text.contains(sku)));
+    }
+}

@@ -27,6 +27,7 @@ impl Gateway {
         let unsellable: Vec<_> = products
             .iter()
             .filter(|product| !product.prices.iter().any(is_taken) && !is_in_a_store(&product.sku))
+            .filter(|product| !product.open_price.iter().any(|range| is_taken(&range.min)))
             .take(5)
             .map(|product| product.sku.as_str())
             .collect();
