@@ -139,7 +139,9 @@ async fn walk_out_of(kind: TaskKind, is_dismissed: bool) {
     let edits =
         [DESK, ("[timing]", "[timing]\nlease = \"3s\""), ("name = \"shop\"", "name = \"shop\"\nmax_tries = 12")];
     let is_of_mirror = is_of_mirror(kind);
-    let market = if is_of_mirror { mirrors::market(&edits).await } else { Market::idle(&edits).await };
+    // Each poll of a paid checkout has its mirror read afresh, so polls that outpace the readings would leave none standing.
+    let for_mirror = [&edits[..], &[SLOW_RETRIES]].concat();
+    let market = if is_of_mirror { mirrors::market(&for_mirror).await } else { Market::idle(&edits).await };
     join_all(["stripe", "alipay", "clink"].map(today)).await;
     let (order, method, mut held_minor, token) = if is_of_mirror {
         let (order, held_minor, token) = Box::pin(mirrors::cause_task(&market, kind)).await;
