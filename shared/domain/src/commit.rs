@@ -29,6 +29,13 @@ pub struct Write {
     pub item: Option<Item>,
 }
 
+impl Write {
+    /// The version that the item has once it is written.
+    pub fn next_version(&self) -> u64 {
+        self.expected.map_or(1, |version| version + 1)
+    }
+}
+
 /// A set of writes that must all succeed or all fail. No key appears twice.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Commit {

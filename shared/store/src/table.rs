@@ -79,7 +79,7 @@ impl Table {
             let (condition, values) = condition(write.expected);
             items.push(match &write.item {
                 Some(item) => {
-                    let (row, more) = codec::encode(&write.key, write.expected.map_or(1, |version| version + 1), item);
+                    let (row, more) = codec::encode(&write.key, write.next_version(), item);
                     parts.extend(more.into_iter().map(|part| self.put(part, None, None)));
                     let row = match item.format() {
                         1 if self.keeps_format_1 => row,

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use paylatch_domain::{
     Commit, Draft, Halt, Moment, Snapshot, Versioned, decide,
     rules::{
+        billing::subscribing::{self, Signup},
         checkout::{NewOrder, Opened, catalogue, routing::Choice},
         refunds::requested::{self, RefundRequest},
     },
@@ -151,7 +152,7 @@ impl World {
         let moved: Vec<_> = moved.map(|write| write.key.clone()).collect();
         for write in commit.writes.iter().filter(|_| moved.is_empty()) {
             if let Some(item) = write.item.clone() {
-                self.table.insert(write.key.clone(), Versioned { version: write.expected.unwrap_or(0) + 1, item });
+                self.table.insert(write.key.clone(), Versioned { version: write.next_version(), item });
             }
         }
         moved
@@ -173,6 +174,25 @@ impl World {
     pub fn create(&mut self, order: &NewOrder, choice: &Choice) -> Result<Started, Refusal> {
         let caller = self.caller();
         self.run(|draft| checkout::create(draft, &caller, order, choice))
+    }
+
+    /// Starts `sub_1` for this plan, with its first order `pl_1` open in session `S1`.
+    pub fn sign_up(&mut self, plan: Product, purchase: Purchase) {
+        let products = [plan];
+        self.run(|draft| catalogue::stock(draft, &products)).unwrap();
+        let signup = Signup {
+            subscription_no: id("sub_1"),
+            order_no: id("pl_1"),
+            purchase,
+            wants_trial: false,
+            allowed_methods: Vec::new(),
+            allowed_currencies: Vec::new(),
+            promotion_code: None,
+        };
+        let caller = self.caller();
+        let started =
+            self.run(|draft| subscribing::subscribe(draft, &caller, &signup, &choice("clink"), None)).unwrap();
+        self.record(&started, Some(opened("S1")));
     }
 
     pub fn begin_retry(&mut self, method: &str, force: bool) -> Result<Started, Refusal> {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use futures::future::try_join_all;
 use paylatch_domain::{
-    Commit, Decision, Draft, Halt, Moment, Snapshot, Versioned, WakeUp, Write, decide_reading_ahead, model::*,
+    Commit, Decision, Draft, Halt, Moment, Snapshot, Versioned, Write, decide_reading_ahead, model::*,
 };
 use paylatch_store::{Committed, StoreError, Table};
 
@@ -19,7 +19,7 @@ const MAX_COMMITS: u32 = 12;
 const MAX_SHARED_COMMITS: u32 = 60;
 const SHARED_PATIENCE: Duration = Duration::from_secs(12);
 /// How many commits may end with an unknown outcome.
-const MAX_STORE_ERRORS: u32 = 2;
+const MAX_STORE_ERRORS: usize = 2;
 /// How many times one decision may go back to the table.
 const MAX_READS: u32 = 400;
 const MIN_PAUSE: Duration = Duration::from_millis(5);
@@ -50,10 +50,10 @@ impl Gateway {
         &self,
         rule: impl Fn(&mut Draft<'_>) -> Result<T, Halt>,
     ) -> Result<(T, Snapshot), Error> {
-        let done = self.committer().run(Snapshot::new(), rule).await?;
-        self.wake_workers(done.wake_ups(self.now(), NO_HOPS)).await;
-        let as_stored = |Write { key, expected, item }| {
-            Some((key, Some(Versioned { version: expected.map_or(1, |version| version + 1), item: item? })))
+        let done = self.commit_and_wake(NO_HOPS, Snapshot::new(), rule).await?;
+        let as_stored = |write: Write| {
+            let stored = Versioned { version: write.next_version(), item: write.item? };
+            Some((write.key, Some(stored)))
         };
         Ok((done.result, done.written.writes.into_iter().filter_map(as_stored).collect()))
     }
@@ -74,21 +74,25 @@ impl Gateway {
         snapshot: Snapshot,
         rule: impl Fn(&mut Draft<'_>) -> Result<T, Halt>,
     ) -> Result<T, Error> {
-        let done = self.committer().run(snapshot, rule).await?;
-        self.wake_workers(done.wake_ups(self.now(), hops)).await;
-        Ok(done.result)
+        Ok(self.commit_and_wake(hops, snapshot, rule).await?.result)
     }
 
-    fn committer(&self) -> Committer<'_> {
-        Committer { table: &self.table, policy: &self.config.policy, clock: &*self.clock }
-    }
-
-    async fn wake_workers(&self, wake_ups: Vec<WakeUp>) {
+    async fn commit_and_wake<T>(
+        &self,
+        hops: u8,
+        snapshot: Snapshot,
+        rule: impl Fn(&mut Draft<'_>) -> Result<T, Halt>,
+    ) -> Result<Done<T>, Error> {
+        let committer = Committer { table: &self.table, policy: &self.config.policy, clock: &*self.clock };
+        let done = committer.run(snapshot, rule).await?;
+        let commits = done.in_doubt.iter().chain([&done.written]);
+        let wake_ups: Vec<_> = commits.flat_map(|commit| commit.wake_ups(self.now(), hops)).collect();
         match tokio::time::timeout(SEND_TIMEOUT, self.queue.send(&wake_ups)).await {
             Ok(Ok(())) => {}
             Ok(Err(error)) => tracing::warn!(%error, "the queue is down; the sweeper will wake the tasks"),
             Err(_) => tracing::warn!("the queue is slow; the sweeper will wake the tasks"),
         }
+        Ok(done)
     }
 }
 
@@ -119,12 +123,6 @@ struct Done<T> {
     in_doubt: Vec<Commit>,
 }
 
-impl<T> Done<T> {
-    fn wake_ups(&self, now: Timestamp, hops: u8) -> Vec<WakeUp> {
-        self.in_doubt.iter().chain([&self.written]).flat_map(|commit| commit.wake_ups(now, hops)).collect()
-    }
-}
-
 struct Committer<'a> {
     table: &'a Table,
     policy: &'a Policy,
@@ -138,7 +136,6 @@ impl Committer<'_> {
         rule: impl Fn(&mut Draft<'_>) -> Result<T, Halt>,
     ) -> Result<Done<T>, Error> {
         let mut in_doubt = Vec::new();
-        let mut store_errors = 0;
         let first_try = Instant::now();
         for round in 0..MAX_SHARED_COMMITS {
             let decision = self.read_and_decide(&mut snapshot, &rule).await?;
@@ -160,12 +157,11 @@ impl Committer<'_> {
                     return Ok(Done { result: decision.result, written: decision.commit, in_doubt });
                 }
                 Ok(Committed::No { moved }) => moved,
-                Err(error) if store_errors == MAX_STORE_ERRORS => return Err(error.into()),
+                Err(error) if in_doubt.len() == MAX_STORE_ERRORS => return Err(error.into()),
                 // The commit may have been written. Every rule recognises its own earlier work, so it is safe to read
                 // the items and decide again.
                 Err(error) => {
                     tracing::warn!(%error, "a commit's outcome is unknown");
-                    store_errors += 1;
                     let keys = decision.commit.writes.iter().map(|write| write.key.clone()).collect();
                     in_doubt.push(decision.commit);
                     keys

@@ -302,8 +302,7 @@ impl Order {
 
     /// Whether the attempt is the payment, or a part of it.
     pub fn is_paid_by(&self, session: SessionNo, attempt: &AttemptRef) -> bool {
-        let whole =
-            self.paying_session().and_then(|session| session.attempt(attempt)?.part_of.as_ref()).unwrap_or(attempt);
+        let whole = self.paying_session().map_or(attempt, |session| session.first_part(attempt));
         self.payment.as_ref().is_some_and(|payment| payment.session == session && payment.attempt == *whole)
     }
 

@@ -215,6 +215,11 @@ impl Session {
         Some(first.plus(more).unwrap_or(first))
     }
 
+    /// The first part of the payment that the attempt belongs to. For a payment in one piece, that is the attempt itself.
+    pub(crate) fn first_part<'a>(&'a self, attempt: &'a AttemptRef) -> &'a AttemptRef {
+        self.attempt(attempt).and_then(|stored| stored.part_of.as_ref()).unwrap_or(attempt)
+    }
+
     /// Records an ending that has no time, unless an ending is already stored.
     pub(crate) fn end(&mut self, kind: Option<EndingKind>) {
         self.ending = self.ending.or(kind.map(|kind| Ending { kind, at: None }));

@@ -113,8 +113,7 @@ pub fn resolution(
         return Ok(held.map_or(CaseEffect::Nothing, |(_, left)| CaseEffect::Keeps(left)));
     }
     let price = after[no].price;
-    let first_part = after[no].attempt(attempt).and_then(|stored| stored.part_of.as_ref()).unwrap_or(attempt);
-    let total = after[no].collected_by(first_part).ok_or(Refusal::OrderNotPaid)?;
+    let total = after[no].collected_by(after[no].first_part(attempt)).ok_or(Refusal::OrderNotPaid)?;
     let shortfall = (price.covers(total) && price != total).then(|| price.less(total.minor()));
     Ok(CaseEffect::Counts { order_no, total, price, shortfall, is_paid: after.is_paid_by(no, attempt) })
 }

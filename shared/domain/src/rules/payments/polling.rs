@@ -152,8 +152,7 @@ fn apply_listing(
     } else if listing.paid && !shows_a_success && !order[no].took_money() {
         Verdict::Retry(FailureName::SuccessUnconfirmed.into())
     } else if order.is_on_sale(draft.now) {
-        order[no].watch = PollState::Done;
-        order[no].note_answer(draft.now);
+        note_end(&mut order, no, draft.now);
         Verdict::Then(listing_of(&order, no, Listing::default()), order.expires_at)
     } else {
         return stop(draft, order, no);
@@ -185,15 +184,19 @@ fn listing_of(order: &Order, no: SessionNo, listing: Listing) -> Work {
 
 /// Ends a session's polling. If the order is still pending, an `expire_order` task takes over its deadline.
 pub(crate) fn stop(draft: &mut Draft<'_>, mut order: Order, no: SessionNo) -> Result<Verdict, Halt> {
-    // Nothing waits on the session that has paid, so the end of its polling is not worth a write.
-    let has_paid = order.paying_session().is_some_and(|session| session.no == no);
-    if !has_paid || order[no].may_be_processing() {
-        order[no].watch = PollState::Done;
-    }
-    order[no].note_answer(draft.now);
+    note_end(&mut order, no, draft.now);
     expiry::expire_if_clear(draft, &mut order);
     if order.is_pending() {
         scheduling::queue_at(draft, Work::ExpireOrder { order_no: order.no.clone() }, order.expires_at);
     }
     saving::save(draft, order).map(|()| Verdict::Done)
+}
+
+fn note_end(order: &mut Order, no: SessionNo, now: Timestamp) {
+    // Nothing waits on the session that has paid, so the end of its polling is not worth a write.
+    let has_paid = order.paying_session().is_some_and(|session| session.no == no);
+    if !has_paid || order[no].may_be_processing() {
+        order[no].watch = PollState::Done;
+    }
+    order[no].note_answer(now);
 }
