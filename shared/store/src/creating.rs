@@ -4,6 +4,7 @@ use aws_sdk_dynamodb::types::{
     AttributeDefinition, BillingMode, GlobalSecondaryIndex, KeySchemaElement, KeyType, Projection, ProjectionType,
     ScalarAttributeType, TimeToLiveSpecification,
 };
+use futures::FutureExt;
 
 use crate::{
     StoreError, Table,
@@ -36,7 +37,7 @@ impl Table {
         });
         let create = self.client.create_table().table_name(&*self.name).billing_mode(BillingMode::PayPerRequest);
         let create = create.key_schema(key(KEY, KeyType::Hash)).set_attribute_definitions(Some(attributes.collect()));
-        match create.set_global_secondary_indexes(Some(indexes.collect())).send().await {
+        match create.set_global_secondary_indexes(Some(indexes.collect())).send().boxed().await {
             Err(error) if error.as_service_error().is_some_and(|error| error.is_resource_in_use_exception()) => {
                 return Ok(());
             }
@@ -44,6 +45,6 @@ impl Table {
         };
         let expiry = TimeToLiveSpecification::builder().attribute_name(EXPIRES).enabled(true).build().expect(COMPLETE);
         let update = self.client.update_time_to_live().table_name(&*self.name).time_to_live_specification(expiry);
-        update.send().await.map(drop).map_err(|error| StoreError::call("UpdateTimeToLive", &error))
+        update.send().boxed().await.map(drop).map_err(|error| StoreError::call("UpdateTimeToLive", &error))
     }
 }

@@ -3,6 +3,9 @@
 //! - [`Table`] reads items consistently, and writes a commit whole or not at all.
 //! - [`StatusIndex`] names a list of items of one kind and status, which is read a [`Page`] at a time.
 //! - [`Queue`] sends the [`Message`]s that wake a worker.
+//!
+//! Each call to the SDK is boxed. Its future is large and deeply nested, and would otherwise be part of every caller's,
+//! which takes a handler past the compiler's recursion limit.
 
 mod clients;
 mod codec;

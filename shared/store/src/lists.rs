@@ -7,7 +7,7 @@ use std::{
 };
 
 use aws_sdk_dynamodb::types::{AttributeValue, KeysAndAttributes};
-use futures::future::try_join_all;
+use futures::{FutureExt, future::try_join_all};
 use paylatch_domain::{Snapshot, model::*};
 
 use crate::{
@@ -292,7 +292,7 @@ impl Table {
             let query = query.expression_attribute_names("#sort", index.sort);
             query.expression_attribute_values(format!(":b{place}"), AttributeValue::S(bound.to_owned()))
         });
-        Ok(query.send().await.map_err(|error| StoreError::call("Query", &error))?.items.unwrap_or_default())
+        Ok(query.send().boxed().await.map_err(|error| StoreError::call("Query", &error))?.items.unwrap_or_default())
     }
 
     /// The items that exist, in the order of `keys`. One that cannot be read fails the call, so that a list or an export
@@ -331,7 +331,7 @@ impl Table {
                 tokio::time::sleep(Duration::from_millis(25) * calls).await;
             }
             calls += 1;
-            let get = self.client.batch_get_item().request_items(&*self.name, keys).send().await;
+            let get = self.client.batch_get_item().request_items(&*self.name, keys).send().boxed().await;
             let reply = get.map_err(|error| StoreError::call("BatchGetItem", &error))?;
             rows.extend(reply.responses.into_iter().flat_map(|tables| tables.into_values().flatten()));
             wanted = reply.unprocessed_keys.and_then(|tables| tables.into_values().next());

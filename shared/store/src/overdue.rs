@@ -1,7 +1,7 @@
 //! Walking the index of due times.
 
 use aws_sdk_dynamodb::types::AttributeValue;
-use futures::future::try_join_all;
+use futures::{FutureExt, future::try_join_all};
 use paylatch_domain::model::*;
 
 use crate::{
@@ -54,7 +54,7 @@ impl Overdue<'_> {
             .expression_attribute_values(":shard", AttributeValue::S(shard.to_string()))
             .expression_attribute_values(":until", AttributeValue::S(self.until.clone()))
             .set_exclusive_start_key(after);
-        let reply = query.send().await.map_err(|error| StoreError::call("Query", &error))?;
+        let reply = query.send().boxed().await.map_err(|error| StoreError::call("Query", &error))?;
         Ok((shard, reply.items.unwrap_or_default(), reply.last_evaluated_key))
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use aws_config::SdkConfig;
 use aws_sdk_sqs::{Client, types::SendMessageBatchRequestEntry};
-use futures::{StreamExt, stream};
+use futures::{FutureExt, StreamExt, stream};
 use paylatch_domain::{WakeUp, model::TaskKey};
 use serde::{Deserialize, Serialize};
 
@@ -46,7 +46,8 @@ impl Queue {
             entry.id(id.to_string()).set_message_body(body).build().ok()
         });
         let send = self.client.send_message_batch().queue_url(&*self.url).set_entries(Some(entries.collect()));
-        match send.send().await.map_err(|error| StoreError::call("SendMessageBatch", &error))?.failed().first() {
+        match send.send().boxed().await.map_err(|error| StoreError::call("SendMessageBatch", &error))?.failed().first()
+        {
             Some(failed) => Err(StoreError::Call { operation: "SendMessageBatch", cause: failed.code.clone() }),
             None => Ok(()),
         }

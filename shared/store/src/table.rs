@@ -10,6 +10,7 @@ use aws_sdk_dynamodb::{
     operation::transact_write_items::TransactWriteItemsError,
     types::{AttributeValue, CancellationReason, ConditionCheck, Put, TransactWriteItem},
 };
+use futures::FutureExt;
 use paylatch_domain::{Commit, Versioned, model::*};
 
 use crate::{
@@ -59,7 +60,7 @@ impl Table {
 
     async fn row(&self, key: String) -> Result<Option<Row>, StoreError> {
         let get = self.client.get_item().table_name(&*self.name).key(KEY, AttributeValue::S(key)).consistent_read(true);
-        Ok(get.send().await.map_err(|error| StoreError::call("GetItem", &error))?.item)
+        Ok(get.send().boxed().await.map_err(|error| StoreError::call("GetItem", &error))?.item)
     }
 
     pub(crate) async fn assemble(&self, key: &Key, row: &Row) -> Result<Versioned, StoreError> {
@@ -99,7 +100,7 @@ impl Table {
         if let [TransactWriteItem { put: Some(put), .. }] = &mut items[..] {
             return self.put_alone(&commit.writes[0].key, put).await;
         }
-        let Err(error) = self.client.transact_write_items().set_transact_items(Some(items)).send().await else {
+        let Err(error) = self.client.transact_write_items().set_transact_items(Some(items)).send().boxed().await else {
             return Ok(Committed::Yes);
         };
         match error.as_service_error() {
@@ -118,7 +119,7 @@ impl Table {
             .set_expression_attribute_values(put.expression_attribute_values.take());
         // Sent again after a lost reply, it would fail its own condition and seem not to have been written.
         let once = Builder::new().retry_config(RetryConfig::disabled());
-        let Err(error) = call.customize().config_override(once).send().await else { return Ok(Committed::Yes) };
+        let Err(error) = call.customize().config_override(once).send().boxed().await else { return Ok(Committed::Yes) };
         match error.code() {
             Some("ConditionalCheckFailedException") => Ok(Committed::No { moved: vec![key.clone()] }),
             Some("TransactionConflictException" | "ThrottlingException" | "ProvisionedThroughputExceededException") => {

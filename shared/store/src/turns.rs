@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use aws_sdk_dynamodb::types::{AttributeValue, ReturnValue};
+use futures::FutureExt;
 use paylatch_domain::{Commit, Write, model::*};
 
 use crate::{
@@ -47,7 +48,7 @@ impl Table {
             .expression_attribute_values(":one", codec::number(1))
             .expression_attribute_values(":latest", codec::number(latest.0))
             .return_values(ReturnValue::UpdatedOld);
-        match update.send().await {
+        match update.send().boxed().await {
             Ok(reply) => Ok(reply.attributes.as_ref().and_then(codec::next_turn)),
             Err(error)
                 if error.as_service_error().is_some_and(|error| error.is_conditional_check_failed_exception()) =>
