@@ -146,6 +146,10 @@ async fn measure(count: usize, channel: &Handle) -> anyhow::Result<Vec<(&'static
     let in_second = |index: usize| times[index..].partition_point(|time| *time - times[index] < Duration::from_secs(1));
     let used = meter.take();
     let each = |name: &str| used.get(name).copied().unwrap_or_default() / count as f64;
+    println!("Write units for each of {count} renewals, by what was written together:");
+    for name in used.keys().filter(|name| name.starts_with("wrote ") && each(name) >= 0.05) {
+        println!("{:>8.1}  {name}", each(name));
+    }
     Ok(vec![
         ("Seconds until the last webhook", seconds),
         ("Peak memory of the gateway, MB", gateway.peak_megabytes().context("no peak")?),

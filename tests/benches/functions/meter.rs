@@ -15,7 +15,7 @@ use axum::{
 use paylatch::dev::local::Port;
 use serde_json::Value;
 
-/// Calls by operation, and `read units` and `write units`.
+/// Calls by operation, `read units` and `write units`, and the write units by the kinds of item that a call `wrote`.
 pub type Reading = BTreeMap<String, f64>;
 
 #[derive(Clone)]
@@ -60,7 +60,9 @@ impl Meter {
         if ["TransactWriteItems", "PutItem", "UpdateItem"].contains(&operation.as_str()) {
             let indexes: f64 =
                 table["GlobalSecondaryIndexes"].as_object().into_iter().flat_map(|all| all.values()).map(units).sum();
-            self.add("write units", units(&table["Table"]) + indexes);
+            let written = units(&table["Table"]) + indexes;
+            self.add("write units", written);
+            self.add(&format!("wrote {}", kinds_written(&call).join(" ")), written);
             self.add("index units", indexes);
             self.add("canceled", f64::from(!status.is_success()));
         } else {
@@ -68,6 +70,17 @@ impl Meter {
         }
         Some((status, bytes))
     }
+}
+
+/// A task is named by its own kind.
+fn kinds_written(call: &Value) -> Vec<&str> {
+    let writes = match call["TransactItems"].as_array() {
+        Some(items) => items.iter().map(|item| &item["Put"]).collect(),
+        None => vec![call],
+    };
+    let keys =
+        writes.into_iter().filter_map(|write| write["Item"]["pk"]["S"].as_str().or(write["Key"]["pk"]["S"].as_str()));
+    keys.filter_map(|key| key.trim_start_matches("task#").split(['#', ':']).next()).collect()
 }
 
 async fn relay(State(meter): State<Meter>, headers: HeaderMap, body: Bytes) -> impl IntoResponse {
