@@ -124,3 +124,20 @@ async fn a_product_draws_a_warning_only_if_no_account_takes_its_price_or_its_ran
         assert!(warning.zip(unsellable).is_none_or(|(text, sku)| text.contains(sku)));
     }
 }
+
+#[tokio::test]
+async fn a_missing_alert_url_draws_a_warning_that_names_what_nobody_would_be_told() {
+    let (desk, pager) = ("desk_url = \"{receiver}/desk\"", "pager_url = \"{receiver}/pager\"");
+    for (urls, untold) in [
+        (vec![], Some("has no URL, so nobody is told of a case")),
+        (vec![desk], Some("has no pager_url, so nobody is told of a failed task")),
+        (vec![pager], Some("has no desk_url, so nobody is told of a new dispute")),
+        (vec![desk, pager], None),
+    ] {
+        let market = Market::idle(&[(pager, &urls.join("\n"))]).await;
+        let (passed, warnings) = doctor(&market, "config", "warning").await;
+        assert!(passed, "{warnings}");
+        assert_eq!(warnings.matches("[alerts]").count(), usize::from(untold.is_some()), "{warnings}");
+        assert!(untold.is_none_or(|untold| warnings.contains(untold)), "{warnings}");
+    }
+}

@@ -63,7 +63,7 @@ pub async fn run(client: &Client, alerts: bool) -> anyhow::Result<()> {
         checks.extend(warnings.into_iter().map(|detail| check("warning", detail)));
     }
     if alerts && !setup.has_desk && !setup.has_pager {
-        let detail = "no test alert was sent: give desk_url or pager_url in [alerts]".to_owned();
+        let detail = "no test alert was sent: give desk_url and pager_url in [alerts]".to_owned();
         checks.push(Check { result: "failed", subject: "alerts".to_owned(), detail });
     }
 

@@ -37,6 +37,15 @@ impl Gateway {
                 !policy.has_desk && !policy.has_pager,
                 "[alerts] has no URL, so nobody is told of a case or a failed task".to_owned(),
             ),
+            (
+                policy.has_desk && !policy.has_pager,
+                "[alerts] has no pager_url, so nobody is told of a failed task: set it, with its pager_format"
+                    .to_owned(),
+            ),
+            (
+                !policy.has_desk && policy.has_pager,
+                "[alerts] has no desk_url, so nobody is told of a new dispute: set it, with its desk_format".to_owned(),
+            ),
             (config.systems.is_empty(), "there is no [[systems]] table, so nobody is told of a payment".to_owned()),
             (config.allow_unsigned_orders, "allow_unsigned_orders is on, so anyone can create orders".to_owned()),
             (is_weak, format!("admin_token or a system's secret is under {MIN_SECRET_BYTES} characters")),
