@@ -15,14 +15,9 @@ const DECLINED_MONTH: usize = 5;
 const PATIENCE: Duration = Duration::from_secs(130);
 
 async fn data(request: RequestBuilder) -> anyhow::Result<Value> {
-    let mut reply: Value = request
-        .bearer_auth(API_KEY)
-        .timeout(PATIENCE)
-        .send()
-        .await?
-        .json()
-        .await
-        .context("the sandbox has no clock to move")?;
+    let reply = request.bearer_auth(API_KEY).timeout(PATIENCE).send().await?;
+    let no_clock = "this sandbox has no clock to move: run `paylatch dev` without --watch, or leave out --sandbox";
+    let mut reply: Value = reply.json().await.ok().context(no_clock)?;
     ensure!(reply["error"].is_null(), "the sandbox says: {}", reply["error"]["message"]);
     Ok(reply["data"].take())
 }

@@ -35,7 +35,7 @@ impl Gateway {
             (is_local, "public_url is on this machine, where no real channel can call back".to_owned()),
             (
                 !policy.has_desk && !policy.has_pager,
-                "[alerts] has no URL, so nobody is told of a case or a failed task".to_owned(),
+                "[alerts] has no URL, so nobody is told of a case, a failed task, a dispute or an outage: set desk_url and pager_url".to_owned(),
             ),
             (
                 policy.has_desk && !policy.has_pager,
