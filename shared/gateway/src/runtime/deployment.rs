@@ -5,6 +5,7 @@ use std::{
     time::Duration,
 };
 
+use futures::FutureExt;
 use paylatch_domain::model::Digest;
 use paylatch_store::{Queue, StoreError, Table};
 use tokio::{sync::Mutex, time::Instant};
@@ -126,7 +127,8 @@ impl Deployment {
 }
 
 async fn fetch(client: &aws_sdk_secretsmanager::Client, id: &str) -> Result<String, Unavailable> {
-    let secret = client.get_secret_value().secret_id(id).send().await;
+    // Unboxed, the SDK's large future would be part of every request's.
+    let secret = client.get_secret_value().secret_id(id).send().boxed().await;
     let secret = secret.map_err(|error| unreadable(StoreError::call("GetSecretValue", &error)))?;
     Ok(secret.secret_string.unwrap_or_else(|| "{}".to_owned()))
 }
